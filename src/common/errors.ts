@@ -1,0 +1,13 @@
+/** A fault that the user can put right. Its message names the cause and says what to do next. */
+export class CoveyError extends Error {
+  override readonly name = "CoveyError";
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Whether `error` is a system error with one of these codes, such as ENOENT. */
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && "code" in error && codes.includes(String(error.code));
+}

@@ -1,0 +1,32 @@
+import type { Env } from "./env.js";
+
+/** Variables that hold a model provider's credentials. */
+const KEY_VARIABLES = [
+  "ANTHROPIC_API_KEY",
+  "ANTHROPIC_AUTH_TOKEN",
+  "CLAUDE_CODE_OAUTH_TOKEN",
+  "CODEX_API_KEY",
+  "COVEY_API_KEY",
+  "GEMINI_API_KEY",
+  "GOOGLE_API_KEY",
+  "GOOGLE_GENERATIVE_AI_API_KEY",
+  "HF_TOKEN",
+  "OLLAMA_API_KEY",
+  "OPENAI_API_KEY",
+  "OPENROUTER_API_KEY",
+];
+
+/** Shorter values are placeholders such as "none", and hiding them would garble ordinary text. */
+const SHORTEST_KEY = 8;
+
+export function withoutKeys(env: Env): Env {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !KEY_VARIABLES.includes(name)));
+}
+
+/** `text` with each key's value replaced by its variable's name. */
+export function redactKeys(text: string, env: Env): string {
+  return KEY_VARIABLES.reduce((clean, name) => {
+    const key = env[name]?.trim();
+    return key && key.length >= SHORTEST_KEY ? clean.replaceAll(key, `[${name}]`) : clean;
+  }, text);
+}

@@ -1,0 +1,33 @@
+import * as z from "zod";
+import { ACCESS_LEVELS, EFFORT_LEVELS } from "../common/levels.js";
+
+const whole = z.int().positive();
+const positive = z.number().positive();
+
+/** What a run was told to do, as its journal stores it. It never holds a key or a server address. Times are seconds. */
+export const Settings = z.object({
+  model: z.string().optional(),
+  effort: z.enum(EFFORT_LEVELS).optional(),
+  roleModels: z.record(z.string(), z.string()).default({}),
+  access: z.enum(ACCESS_LEVELS).default("read"),
+  concurrency: whole.default(8),
+  /** Absent: 2,000, or 20 for each op or goal that the user gave, if more. */
+  maxSteps: whole.optional(),
+  maxTokens: whole.optional(),
+  /** US dollars. */
+  maxCost: positive.optional(),
+  timeout: positive.optional(),
+  /** Absent: the worker's own default. */
+  opSteps: whole.optional(),
+  opTimeout: positive.optional(),
+  idleTimeout: positive.default(300),
+  maxAgents: whole.default(15),
+  maxOps: whole.optional(),
+  maxRounds: whole.default(3),
+  /** Absent: 8 for a swarm that a model spawns, no cap on goals that the user gives. */
+  maxGoals: whole.optional(),
+  /** Absent: 4 for a swarm that a model spawns, `concurrency` for goals that the user gives. */
+  swarmConcurrency: whole.optional(),
+  maxDepth: whole.default(2),
+});
+export type Settings = z.output<typeof Settings>;

@@ -1,0 +1,107 @@
+import type {
+  JSONSchema7,
+  LanguageModelV3Message,
+  LanguageModelV3ReasoningPart,
+  LanguageModelV3TextPart,
+  LanguageModelV3ToolCallPart,
+} from "@ai-sdk/provider";
+import type { Effort } from "../common/levels.js";
+
+/** A model behind an API, in process or scripted, ready to call. */
+export interface Model {
+  /** `provider/model`, with the provider's default model filled in. */
+  readonly spec: string;
+  readonly provider: string;
+  /** Tokens that one request may hold, input and output together. */
+  readonly context: number;
+  /** Output tokens to ask for when the budget is ample. */
+  readonly maxOutput: number;
+  /** The prices for a request of this many input tokens. Undefined where unknown, which is never the same as free. */
+  rates(inputTokens: number): Rates | undefined;
+  /** Makes exactly one request. Never retries and never rejects. */
+  call(request: ModelRequest): Promise<ModelReply | ModelFailure>;
+}
+
+/** US dollars per million tokens. */
+export interface Rates {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+}
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  inputSchema: JSONSchema7;
+}
+
+export interface ModelRequest {
+  runId: string;
+  opId: string;
+  system: string;
+  messages: LanguageModelV3Message[];
+  tools: ToolSpec[];
+  /** What the op must still do before it can end. A model that is held to a grammar may use it; others ignore it. */
+  owed: { tool?: string; files: string[] };
+  effort?: Effort;
+  /** The most output tokens that may be billed, reasoning included. The budget rests on this. */
+  maxOutput: number;
+  /** Give up when the model sends nothing for this long. */
+  idleMs: number;
+  signal: AbortSignal;
+  onText?(delta: string): void;
+}
+
+/** A tool call's `input` is the text that the model wrote, which may not be valid JSON. */
+export type ReplyPart =
+  | LanguageModelV3TextPart
+  | LanguageModelV3ReasoningPart
+  | (Omit<LanguageModelV3ToolCallPart, "input"> & { input: string });
+
+/** `input` includes the tokens read from and written to the cache. `output` includes reasoning. */
+export interface Tokens {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+}
+
+export interface ModelReply {
+  ok: true;
+  /** Each part carries, as `providerOptions`, what its provider needs to be sent back. */
+  parts: ReplyPart[];
+  /** `cut`: stopped by the output limit. `filtered`: stopped by the provider's content filter. */
+  finish: "done" | "cut" | "filtered";
+  /** Undefined if the provider sent no usage. */
+  tokens: Tokens | undefined;
+}
+
+export interface ModelFailure {
+  ok: false;
+  /**
+   * - `rate-limit`, `transient`: may pass (429; 5xx, overload, a dropped, cut or silent stream).
+   * - `exhausted`: the quota is spent or the key is rejected, so no call to this provider can succeed.
+   * - `context`: the request is too long.
+   * - `fatal`: this request can never succeed.
+   * - `aborted`: the request's signal fired.
+   */
+  kind: "rate-limit" | "transient" | "exhausted" | "context" | "fatal" | "aborted";
+  /** Names the cause and holds no key. */
+  message: string;
+  /**
+   * - `nothing`: turned away before a model saw it (4xx, no connection).
+   * - `step`: the provider said that it failed (500, 503, 529), so no tokens are billed.
+   * - `unknown`: the model may have run and its usage never arrived.
+   */
+  billed: "nothing" | "step" | "unknown";
+  retryAfterMs?: number;
+}
+
+/** How a model that needs a download asks first and shows progress. */
+export interface DownloadPrompts {
+  /** Resolves to whether the user agrees. */
+  confirm(message: string): Promise<boolean>;
+  /** `total` is absent where the size is not known. */
+  progress(update: { label: string; done: number; total?: number }): void;
+}

@@ -1,0 +1,39 @@
+import type * as z from "zod";
+import type { Env } from "../common/env.js";
+import type { Access } from "../common/levels.js";
+
+export interface Tool<Input = unknown, Result = string> {
+  name: string;
+  description: string;
+  input: z.ZodType<Input>;
+  /** The least access under which it is offered. */
+  access: Access;
+  /**
+   * - `read`: changes nothing, so calls may run side by side and run again.
+   * - `write`: running it twice is the same as running it once.
+   * - `once`: must not be repeated when a crash leaves its outcome unknown.
+   */
+  effect: "read" | "write" | "once";
+  /** Throws a `ToolError` to refuse. */
+  run(input: Input, context: ToolContext): Promise<Result>;
+}
+
+/** Where a call runs. Paths are absolute. */
+export interface ToolContext {
+  runId: string;
+  opId: string;
+  /** The project, as this op sees it. */
+  projectDir: string;
+  /** The run's artifacts/ folder. */
+  artifactRoot: string;
+  /** This agent's folder in `artifactRoot`: its id, or `_context` for a planner. */
+  folder: string;
+  /** The environment for commands, already without keys. */
+  env: Env;
+  signal: AbortSignal;
+}
+
+/** A refusal or failure. The model gets `error: ` and the message, which says what to do instead. */
+export class ToolError extends Error {
+  override readonly name = "ToolError";
+}
