@@ -39,6 +39,8 @@ export interface ToolSpec {
 export interface ModelRequest {
   runId: string;
   opId: string;
+  /** How many replies this op has had so far. */
+  turn: number;
   system: string;
   messages: LanguageModelV3Message[];
   tools: ToolSpec[];
