@@ -1,5 +1,8 @@
 import * as z from "zod";
 
+/** A leading `_` is kept for covey's own ops and folders. */
+export const ID_PATTERN = /^[A-Za-z0-9-][A-Za-z0-9_-]{0,63}$/;
+
 /** Null means absent. */
 function optional<T extends z.ZodType>(schema: T) {
   return schema
@@ -8,30 +11,42 @@ function optional<T extends z.ZodType>(schema: T) {
     .optional();
 }
 
+const filled = z
+  .string()
+  .refine((text) => text.trim() !== "", "must not be blank")
+  .meta({ minLength: 1 });
+
+// Ids, names and outputs are plain strings here, as checkPlan has a code and a message for each way to get them wrong.
+
 export const FlowAgent = z.strictObject({
-  id: z.string(),
-  role: z.string(),
-  model: optional(z.string()),
-  guidance: optional(z.string()),
+  id: z.string().describe("Unique name: letters, digits, - and _. Also the name of the agent's artifact folder."),
+  role: z.string().describe("A role from the roster."),
+  model: optional(filled).describe("provider/model. Leave out for the default."),
+  guidance: optional(z.string()).describe("How to work, for all of this agent's ops."),
 });
 export type FlowAgent = z.output<typeof FlowAgent>;
 
 export const FlowOp = z.strictObject({
-  id: z.string(),
-  agent_id: z.string(),
-  instruction: z.string(),
-  guidance: optional(z.string()),
-  depends_on: optional(z.array(z.string())),
-  outputs: optional(z.array(z.string())),
-  check: optional(z.string()),
-  control: optional(z.boolean()),
+  id: z.string().describe("Unique name: letters, digits, - and _."),
+  agent_id: z.string().describe("The id of the agent that carries it out."),
+  instruction: filled.describe("What to read (artifacts as ../AGENT/FILE), what to produce, and the file's name."),
+  guidance: optional(z.string()).describe("Replaces the agent's guidance for this op."),
+  depends_on: optional(z.array(z.string())).describe("Ids of the ops that must be ok first."),
+  outputs: optional(z.array(z.string())).describe("Files that it must write in its agent's folder, such as notes.md."),
+  check: optional(filled).describe("A command that must exit 0 after the op."),
+  control: optional(z.boolean()).describe("True for a critic's op, which ends with a verdict."),
 });
 export type FlowOp = z.output<typeof FlowOp>;
 
 export const FlowPlan = z.strictObject({
-  goal: optional(z.string()),
-  agents: z.array(FlowAgent),
-  operations: z.array(FlowOp),
-  synthesis: optional(z.boolean()),
+  goal: optional(z.string()).describe("What the whole plan is for."),
+  agents: z.array(FlowAgent).describe("Who works. Each has its own memory and artifact folder."),
+  operations: z.array(FlowOp).min(1).describe("The work: one instruction for one agent each."),
+  synthesis: optional(z.boolean()).describe("True to join all results into one deliverable at the end."),
 });
 export type FlowPlan = z.output<typeof FlowPlan>;
+
+/** A plan as it is saved, which may name its schema for editors. */
+export const PlanFile = FlowPlan.extend({
+  $schema: z.string().optional().describe("Where editors find this schema. Ignored by covey."),
+});

@@ -1,0 +1,96 @@
+import type { Point } from "@dagrejs/dagre";
+import { CoveyError } from "../common/errors.js";
+import { count } from "../common/text.js";
+import { link, sortVertices, type Vertex } from "./graph.js";
+import { coloursOf, type GraphNode, workerOf } from "./graph-node.js";
+import { printable } from "./problem.js";
+
+const MAX_OPS = 500;
+/** Layout time follows the edges, each counted once for every row that it spans. */
+const MAX_SPANS = 2000;
+
+const LINE_HEIGHT = 18;
+const PADDING = 12;
+/** Of the 13px monospace font, so that boxes can be sized without measuring text. */
+const CHAR_WIDTH = 8;
+
+interface Box {
+  width: number;
+  height: number;
+  x?: number;
+  y?: number;
+}
+
+export async function drawSvg(nodes: readonly GraphNode[]): Promise<string> {
+  const vertices = link(nodes);
+  refuseIfLarge(vertices);
+  const { Graph, layout } = await import("@dagrejs/dagre");
+  const graph = new Graph();
+  graph.setGraph({ nodesep: 28, ranksep: 44, marginx: 16, marginy: 16 });
+  for (const { op, index, dependencies } of vertices) {
+    const lines = labelOf(op);
+    const width = Math.max(...lines.map((line) => line.length)) * CHAR_WIDTH + 2 * PADDING;
+    graph.setNode(`n${index}`, { width, height: lines.length * LINE_HEIGHT + 2 * PADDING });
+    for (const from of dependencies) graph.setEdge(`n${from.index}`, `n${index}`, {});
+  }
+  if (nodes.length > 0) layout(graph);
+  const [width, height] = [graph.graph().width ?? 0, graph.graph().height ?? 0].map(Math.ceil);
+  return [
+    `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" role="img" font-family="ui-monospace, Menlo, Consolas, DejaVu Sans Mono, monospace" font-size="13" text-anchor="middle">`,
+    `<title>A graph of ${count(nodes.length, "op")}</title>`,
+    '<defs><marker id="arrow" viewBox="0 0 10 10" refX="9" refY="5" markerWidth="6" markerHeight="6" orient="auto"><path d="M0 0L10 5L0 10z" fill="#6e7781"/></marker></defs>',
+    '<rect width="100%" height="100%" fill="#ffffff"/>',
+    ...graph.edges().map((edge) => arrow(graph.edge(edge).points)),
+    ...vertices.map(({ op, index }) => box(op, graph.node(`n${index}`))),
+    "</svg>",
+  ].join("\n");
+}
+
+function refuseIfLarge(vertices: readonly Vertex<GraphNode>[]): void {
+  const rows = new Map<Vertex<GraphNode>, number>();
+  let spans = 0;
+  for (const vertex of sortVertices(vertices)) {
+    const above = vertex.dependencies.map((dependency) => rows.get(dependency) ?? 0);
+    const row = above.reduce((lowest, at) => Math.max(lowest, at + 1), 0);
+    rows.set(vertex, row);
+    for (const at of above) spans += row - at;
+  }
+  if (vertices.length <= MAX_OPS && spans <= MAX_SPANS) return;
+  const size = `${count(vertices.length, "op")} and ${count(spans, "edge span")}`;
+  const limit = `${count(MAX_OPS, "op")} and ${count(MAX_SPANS, "edge span")}`;
+  throw new CoveyError(`This graph has ${size}; SVG takes at most ${limit}. Use --format text or --format mermaid.`);
+}
+
+function labelOf(node: GraphNode): string[] {
+  const notes = [node.control && "control", node.status].filter(Boolean).join(", ");
+  return [node.id, workerOf(node), ...(notes ? [notes] : [])].map(printable);
+}
+
+function box(node: GraphNode, { x = 0, y = 0, width, height }: Box): string {
+  const { fill, stroke } = coloursOf(node.status);
+  const top = y - height / 2;
+  const lines = labelOf(node).map((line, index) => {
+    const style = index === 0 ? 'font-weight="bold" fill="#1f2328"' : 'fill="#57606a"';
+    return `<text x="${round(x)}" y="${round(top + PADDING + 13 + index * LINE_HEIGHT)}" ${style}>${escapeXml(line)}</text>`;
+  });
+  const frame = `x="${round(x - width / 2)}" y="${round(top)}" width="${width}" height="${height}" rx="6"`;
+  return `<g><rect ${frame} fill="${fill}" stroke="${stroke}" stroke-width="${node.control ? 3 : 1.25}"/>${lines.join("")}</g>`;
+}
+
+/** A line through the layout's points, with its corners rounded off. */
+function arrow(points: readonly Point[]): string {
+  const steps = points.map(({ x, y }, index) => {
+    const next = points[index + 1];
+    if (index === 0 || !next) return `${index === 0 ? "M" : "L"}${round(x)} ${round(y)}`;
+    return `Q${round(x)} ${round(y)} ${round((x + next.x) / 2)} ${round((y + next.y) / 2)}`;
+  });
+  return `<path d="${steps.join("")}" fill="none" stroke="#6e7781" stroke-width="1.25" marker-end="url(#arrow)"/>`;
+}
+
+function round(value: number): number {
+  return Math.round(value * 10) / 10;
+}
+
+function escapeXml(text: string): string {
+  return text.replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`);
+}

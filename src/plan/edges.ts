@@ -1,0 +1,85 @@
+import { count, listOf } from "../common/text.js";
+import { nameOf } from "./draft.js";
+import type { Vertex } from "./graph.js";
+import { foldersRead } from "./mentions.js";
+import type { ResolvedOp } from "./names.js";
+import { error, type Problem, quote } from "./problem.js";
+import { cycleIn, fruitless, spread } from "./reach.js";
+
+export interface OpGraph {
+  /** In declared order. */
+  vertices: Vertex<ResolvedOp>[];
+  /** Strongly connected components, dependencies first. */
+  order: Vertex<ResolvedOp>[][];
+}
+
+const LONGEST_CYCLE_SHOWN = 30;
+
+/** One problem for each knot of ops that wait for each other. */
+export function cycles({ order }: OpGraph): Problem[] {
+  return order.flatMap((component) => {
+    const cycle = cycleIn(component).map(({ op }) => op);
+    const [first, second = first] = cycle;
+    if (!first || !second) return [];
+    const ids = cycle.slice(0, LONGEST_CYCLE_SHOWN).map(({ id }) => quote(id).slice(1, -1));
+    const rest = cycle.length > ids.length ? [`(${count(cycle.length - ids.length, "more op")})`] : [];
+    const round = [...ids, ...rest, ids[0]].join(" -> ");
+    const path = `${first.draft.path}.depends_on[${first.draft.depends_on?.indexOf(second.id)}]`;
+    return error(
+      "cycle",
+      path,
+      `${round}: each depends on the next, so none can start. Remove one of these dependencies.`,
+    );
+  });
+}
+
+/** Ops that read the folder of an agent whose work may not be there yet. */
+export function missingDependencies({ vertices, order }: OpGraph, agentIds: readonly string[]): Problem[] {
+  const agents = new Map(agentIds.map((id) => [id.toLowerCase(), id]));
+  const lastOps = new Map(vertices.map(({ op }) => [folderOf(op), op.draft]));
+  const doubts = vertices.filter(({ op }) => op.unsure || op.draft.agent_id === undefined);
+  const unsure = spread(doubts, "dependants");
+  const reads = vertices.flatMap((from) => {
+    if (unsure.has(from)) return [];
+    const folders = foldersRead(from.op.draft.instruction ?? "");
+    if (folders.length === 0) return [];
+    const atHand = new Set([from, ...from.dependencies].map(({ op }) => folderOf(op)));
+    return folders.filter((label) => agents.has(label) && !atHand.has(label)).map((label) => ({ from, label }));
+  });
+  return fruitless(reads, order, "dependencies", (op: ResolvedOp) => [folderOf(op)]).map(({ from, label }) => {
+    const agent = agents.get(label) ?? label;
+    const writer = lastOps.get(label);
+    const advice = writer
+      ? `Add the op that writes the file to its "depends_on", such as ${nameOf(writer)}.`
+      : "Give that agent an op and depend on it, or drop the reference.";
+    const fault = `${nameOf(from.op.draft)} reads ../${agent}/, but no op of agent ${quote(agent)} is upstream of it.`;
+    return error("missing-dependency", `${from.op.draft.path}.instruction`, `${fault} ${advice}`);
+  });
+}
+
+/** Ops that no critic judges and that wait for none. */
+export function criticOrder({ vertices }: OpGraph): Problem[] {
+  const critics = vertices.filter(({ op }) => op.draft.control);
+  const judged = spread(critics, "dependencies");
+  if (critics.length === 0 || [...judged].some(({ op }) => op.unsure)) return [];
+  const waiting = spread([...critics, ...vertices.filter(({ op }) => op.unsure)], "dependants");
+  const names = listOf(
+    critics.map(({ op }) => nameOf(op.draft)),
+    3,
+  );
+  return vertices
+    .filter((vertex) => !judged.has(vertex) && !waiting.has(vertex))
+    .map(({ op: { draft } }) => {
+      const fault = `${nameOf(draft)} is neither upstream nor downstream of a control op (${names}), so no verdict covers it.`;
+      return error(
+        "critic-order",
+        draft.path,
+        `${fault} Add it to a control op's "depends_on", or make it depend on one.`,
+      );
+    });
+}
+
+/** The name of an op's artifact folder in lower case; empty where its agent is unknown. */
+export function folderOf(op: ResolvedOp): string {
+  return op.agent?.id?.toLowerCase() ?? "";
+}

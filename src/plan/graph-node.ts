@@ -1,0 +1,30 @@
+import { printable } from "./problem.js";
+
+/** An op of a plan or a run, as it is drawn. */
+export interface GraphNode {
+  id: string;
+  depends_on: string[];
+  agent: string;
+  role: string;
+  model?: string | undefined;
+  control?: boolean | undefined;
+  status?: string | undefined;
+}
+
+/** Who does the op: `fixer (implementer, claude-code)`. */
+export function workerOf({ id, agent, role, model }: GraphNode): string {
+  const details = [role, model].filter(Boolean).join(", ");
+  return printable(agent === id && id.startsWith("_") ? details : `${agent} (${details})`);
+}
+
+const COLOURS = new Map([
+  ["running", { fill: "#ddf4ff", stroke: "#0969da" }],
+  ["ok", { fill: "#dafbe1", stroke: "#1a7f37" }],
+  ["failed", { fill: "#ffebe9", stroke: "#cf222e" }],
+  ["skipped", { fill: "#eaeef2", stroke: "#afb8c1" }],
+  ["needs_user_input", { fill: "#fff8c5", stroke: "#9a6700" }],
+]);
+
+export function coloursOf(status = ""): { fill: string; stroke: string } {
+  return COLOURS.get(status) ?? { fill: "#ffffff", stroke: "#57606a" };
+}

@@ -1,0 +1,159 @@
+import {
+  CORE_SCHEMA,
+  constructFromEvents,
+  dump,
+  EVENT_ID,
+  type Event,
+  mergeTag,
+  parseEvents,
+  YAMLException,
+} from "js-yaml";
+import { messageOf } from "../common/errors.js";
+import { count } from "../common/text.js";
+import { lineCounter, linesOf, offsetOf } from "./lines.js";
+import { error, printable } from "./problem.js";
+import type { FlowPlan } from "./schema.js";
+import { checkPlan, type PlanCheck, type PlanRules } from "./validate.js";
+
+export const MAX_PLAN_BYTES = 16 * 1024 * 1024;
+const MAX_VALUES = 2_000_000;
+/** A plan nests four levels deep. */
+const MAX_DEPTH = 32;
+
+/** Why a text is refused before it is looked at as a plan. */
+interface Refusal {
+  message: string;
+  line: number;
+}
+
+/** `events` is absent for JSON, which needs none unless there are problems to place. */
+type Loaded = { value: unknown; events?: Event[] } | Refusal;
+
+/** `checkPlan` for the text of a YAML or JSON file. Each problem has its file and line. */
+export function checkPlanSource(text: string, file: string, rules: PlanRules): PlanCheck {
+  const source = text.replace(/^\uFEFF/, "");
+  const loaded = load(source);
+  if ("message" in loaded) {
+    return { valid: false, problems: [{ ...error("bad-shape", "", loaded.message), file, line: loaded.line }] };
+  }
+  const check = checkPlan(loaded.value, rules);
+  if (check.problems.length === 0) return check;
+  const lines = linesOf(
+    check.problems.map(({ path }) => path),
+    source,
+    loaded.events ?? eventsOfJson(source),
+  );
+  const problems = check.problems.map((problem, index) => ({ ...problem, file, line: lines[index] ?? 1 }));
+  return { ...check, problems: problems.sort((a, b) => a.severity.localeCompare(b.severity) || a.line - b.line) };
+}
+
+/** YAML that `checkPlanSource` reads back as the same plan. */
+export function planToYaml(plan: FlowPlan): string {
+  return dump(plan, { noRefs: true, lineWidth: 116, flowLevel: 3 });
+}
+
+function load(text: string): Loaded {
+  if (Buffer.byteLength(text) > MAX_PLAN_BYTES) {
+    return { message: "the file is over the limit of 16 MB. Split it into several plans.", line: 1 };
+  }
+  return loadJson(text) ?? loadYaml(text);
+}
+
+/** The fast path. All that it is unsure of goes to the YAML parser, which reads JSON too and can name the line. */
+function loadJson(text: string): Loaded | undefined {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+  const size = measure(value);
+  if ("message" in size) return size;
+  // JSON.parse lets a repeated key replace the first, which could drop an op's dependencies without a word.
+  return size.keys === keysWritten(text) ? { value } : undefined;
+}
+
+function keysWritten(json: string): number {
+  let keys = 0;
+  let quoted = false;
+  for (let at = 0; at < json.length; at++) {
+    const char = json[at];
+    if (char === "\\") at++;
+    else if (char === '"') quoted = !quoted;
+    else if (char === ":" && !quoted) keys++;
+  }
+  return keys;
+}
+
+/** JSON allows a few characters in strings that YAML does not. Blanking them moves no line. */
+function eventsOfJson(json: string): Event[] {
+  return parseEvents(json.replace(/[\x7f-\x9f\p{Cs}\ufeff\ufffe\uffff]/gu, " "), {});
+}
+
+function loadYaml(source: string): Loaded {
+  let events: Event[];
+  let documents: unknown[];
+  try {
+    events = parseEvents(source, { maxDepth: MAX_DEPTH });
+    const schema = CORE_SCHEMA.withTags(mergeTag);
+    documents = constructFromEvents(events, { source, schema, maxTotalMergeKeys: MAX_VALUES });
+  } catch (thrown) {
+    return syntaxError(thrown, source);
+  }
+  const [value, ...others] = documents;
+  if (others.some((document) => document !== null)) {
+    const second = events.findIndex(({ type }, index) => index > 0 && type === EVENT_ID.DOCUMENT);
+    const offset =
+      events
+        .slice(second)
+        .map(offsetOf)
+        .find((start) => start >= 0) ?? 0;
+    return {
+      message: 'the file holds several YAML documents, split by "---". Keep one plan a file.',
+      line: lineCounter(source)(offset),
+    };
+  }
+  if (value == null) return { message: 'the file is empty. A plan needs "agents" and "operations".', line: 1 };
+  const size = measure(value);
+  return "message" in size ? size : { value, events };
+}
+
+const SYNTAX_ADVICE: readonly (readonly [RegExp, string])[] = [
+  [/duplicated/, "Keep one of the two."],
+  [/indentation|mapping/, 'Check the indentation and brackets, and quote text that holds ": ".'],
+  [/null byte|non-printable/, "Save the file as UTF-8 text."],
+  [/maxDepth/, "A plan nests only four levels deep."],
+];
+
+function syntaxError(thrown: unknown, source: string): Refusal {
+  const known = thrown instanceof YAMLException;
+  const reason = known ? thrown.reason : messageOf(thrown);
+  const advice = SYNTAX_ADVICE.find(([pattern]) => pattern.test(reason))?.[1];
+  const offset = Math.min((known && thrown.mark?.position) || 0, source.trimEnd().length);
+  const message = `cannot read the file as YAML or JSON: ${printable(reason.slice(0, 200))}.${advice ? ` ${advice}` : ""}`;
+  return { message, line: lineCounter(source)(offset) };
+}
+
+/** Walks a value as if its aliases were written out, and stops at the first limit that it passes. */
+function measure(root: unknown): { keys: number } | Refusal {
+  const refuse = (fault: string) => ({ message: `the plan, with any aliases written out, ${fault}.`, line: 1 });
+  const pending = [{ value: root, depth: 0 }];
+  let [bytes, values, keys] = [0, 0, 0];
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const { value, depth } = next;
+    if (typeof value === "string") bytes += Buffer.byteLength(value);
+    if (bytes > MAX_PLAN_BYTES) return refuse("is over the limit of 16 MB. Split it, or repeat less text");
+    if (typeof value !== "object" || value === null) continue;
+    if (depth > MAX_DEPTH) return refuse(`nests over ${MAX_DEPTH} levels deep. A plan needs only four`);
+    const children: unknown[] = Array.isArray(value) ? value : Object.values(value);
+    values += children.length;
+    if (values > MAX_VALUES)
+      return refuse(`is over the limit of ${count(MAX_VALUES, "value")}. Split it into several plans`);
+    for (const key of Array.isArray(value) ? [] : Object.keys(value)) {
+      keys++;
+      bytes += key.length;
+    }
+    for (const child of children) pending.push({ value: child, depth: depth + 1 });
+  }
+  return { keys };
+}

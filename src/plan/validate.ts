@@ -1,0 +1,103 @@
+import { count } from "../common/text.js";
+import { type Draft, type DraftOp, draftOf, isMapping, nameOf, salvage } from "./draft.js";
+import { criticOrder, cycles, missingDependencies } from "./edges.js";
+import { link } from "./graph.js";
+import { resolveNames } from "./names.js";
+import { error, type Problem, quote } from "./problem.js";
+import { components } from "./reach.js";
+import { type FlowPlan, PlanFile } from "./schema.js";
+import { shapeProblems } from "./shape.js";
+import { warnings } from "./warnings.js";
+
+export interface PlanRules {
+  roles: readonly string[];
+  maxAgents?: number | undefined;
+  maxOps?: number | undefined;
+  /** For a re-plan: the part that was accepted before. The input holds it too, after the new agents and ops. */
+  earlier?: FlowPlan | undefined;
+}
+
+export interface PlanCheck {
+  valid: boolean;
+  /** Errors, then warnings. */
+  problems: Problem[];
+  /** Only when valid. */
+  plan?: FlowPlan;
+}
+
+/** The most agents, and the most ops, in any plan. */
+const MAX_ENTRIES = 100_000;
+
+/** Every problem of a plan at once. Nothing is repaired: `plan` is the input, with nulls read as absent. */
+export function checkPlan(input: unknown, rules: PlanRules): PlanCheck {
+  const oversize = overLimit(input);
+  if (oversize.length > 0) return { valid: false, problems: oversize };
+  const parsed = PlanFile.safeParse(input);
+  if (!parsed.success) {
+    const problems = shapeProblems(input, parsed.error.issues);
+    return { valid: false, problems: problems.concat(checkDraft(salvage(input, rules.earlier), rules)) };
+  }
+  const { $schema: _, ...plan } = parsed.data;
+  const problems = checkDraft(draftOf(plan, rules.earlier), rules);
+  return problems.some(({ severity }) => severity === "error")
+    ? { valid: false, problems }
+    : { valid: true, problems, plan };
+}
+
+function checkDraft(draft: Draft, rules: PlanRules): Problem[] {
+  const agents = draft.agents ?? [];
+  const problems = [
+    ...overCap("agent", agents.length, rules.maxAgents, rules.earlier?.agents.length),
+    ...overCap("op", draft.ops.length, rules.maxOps, rules.earlier?.operations.length),
+  ];
+  const vertices = link(resolveNames(draft, rules.roles, problems));
+  const graph = { vertices, order: components(vertices) };
+  return problems.concat(
+    cycles(graph),
+    missingDependencies(
+      graph,
+      agents.flatMap(({ id }) => id ?? []),
+    ),
+    criticOrder(graph),
+    draft.ops.flatMap(badOutputs),
+    warnings(draft, graph),
+  );
+}
+
+const LISTS = { agent: "agents", op: "operations" } as const;
+
+function overLimit(input: unknown): Problem[] {
+  return (["agent", "op"] as const).flatMap((kind) => {
+    const list = isMapping(input) ? input[LISTS[kind]] : undefined;
+    if (!Array.isArray(list) || list.length <= MAX_ENTRIES) return [];
+    const message = `the plan has ${count(list.length, kind)}, over the limit of ${count(MAX_ENTRIES, kind)}. Split it into several plans.`;
+    return error(`too-many-${kind}s`, LISTS[kind], message);
+  });
+}
+
+function overCap(kind: "agent" | "op", size: number, cap = Number.POSITIVE_INFINITY, earlier = 0): Problem[] {
+  if (size <= cap) return [];
+  const total = count(size, kind) + (earlier > 0 ? `, counting ${earlier} from earlier rounds` : "");
+  const advice = kind === "agent" ? "Give several ops to one agent" : "Merge or drop ops";
+  const message = `the plan has ${total}, and the cap is ${cap}. ${advice}, or raise --max-${kind}s.`;
+  return [error(`too-many-${kind}s`, LISTS[kind], message)];
+}
+
+const OUTPUT_FAULTS: readonly (readonly [RegExp, string])[] = [
+  [/^\s*$/, "is empty"],
+  [/\p{Cc}/u, "holds a control character"],
+  [/^(?:\/|~\/|[A-Za-z]:)/, "is an absolute path"],
+  [/\\/, 'holds a backslash, where folders take "/"'],
+  [/(?:^|\/)\.\.(?:\/|$)/, 'holds ".."'],
+  [/(?:^|\/)\.?$/, "is a folder"],
+];
+
+function badOutputs(op: DraftOp): Problem[] {
+  return (op.outputs ?? []).flatMap((output, index) => {
+    if (output === undefined) return [];
+    const fault = OUTPUT_FAULTS.find(([pattern]) => pattern.test(output))?.[1];
+    if (fault === undefined) return [];
+    const message = `the output ${quote(output)} of ${nameOf(op)} ${fault}. Name a file inside the agent's own folder, such as "notes.md".`;
+    return error("bad-output", `${op.path}.outputs[${index}]`, message);
+  });
+}

@@ -1,0 +1,83 @@
+import { bySeniority, type Draft, type DraftOp, nameOf } from "./draft.js";
+import { folderOf, type OpGraph } from "./edges.js";
+import { delegation, foldersTaken, namesFile, wordsOf } from "./mentions.js";
+import type { ResolvedOp } from "./names.js";
+import { type Problem, quote, warning } from "./problem.js";
+import { fruitless, spread } from "./reach.js";
+
+/** What would run, but probably not as meant. Entries accepted before a re-plan draw none. */
+export function warnings(draft: Draft, graph: OpGraph): Problem[] {
+  const team = (draft.agents?.length ?? 0) > 1;
+  return [
+    ...graph.vertices.flatMap(({ op }) => (op.draft.settled ? [] : opWarnings(op, team))),
+    ...duplicateWork(draft.ops),
+    ...(draft.synthesis ? [] : unusedArtifacts(graph)),
+    ...idleAgents(draft, graph),
+  ];
+}
+
+function opWarnings({ draft: op, agent }: ResolvedOp, team: boolean): Problem[] {
+  const problems: Problem[] = [];
+  const instruction = op.instruction?.trim() ?? "";
+  if (instruction && !op.control && !op.outputs?.length && !namesFile(instruction)) {
+    const message = `${nameOf(op)} names no file to produce. Name one in its instruction and in "outputs".`;
+    problems.push(warning("vague-instruction", `${op.path}.instruction`, message));
+  }
+  if (team && agent?.role === "implementer" && !op.depends_on?.length) {
+    const message = `${nameOf(op)} is an implementer's and depends on nothing. Make it depend on an op that works out what to change.`;
+    problems.push(warning("implementer-first", op.path, message));
+  }
+  const words = delegation(instruction);
+  if (words) {
+    const message = `${nameOf(op)} tells a worker to organise the team (${quote(words)}). Put that split in the plan, and give this op work of its own.`;
+    problems.push(warning("meta-delegation", `${op.path}.instruction`, message));
+  }
+  return problems;
+}
+
+function duplicateWork(ops: readonly DraftOp[]): Problem[] {
+  const firsts = new Map<string, DraftOp>();
+  return bySeniority(ops).flatMap((op) => {
+    const text = op.instruction?.trim().replace(/\s+/g, " ").toLowerCase();
+    if (!text) return [];
+    const first = firsts.get(text);
+    if (!first) firsts.set(text, op);
+    // A critic's next round repeats its instruction by design.
+    if (!first || op.settled || (op.control && first.control && first.settled)) return [];
+    const message = `${nameOf(op)} has the same instruction as ${nameOf(first)}. Give each its own scope, or keep one.`;
+    return warning("duplicate-work", `${op.path}.instruction`, message);
+  });
+}
+
+function unusedArtifacts({ vertices, order }: OpGraph): Problem[] {
+  if (vertices.some(({ op }) => op.unsure)) return [];
+  // A critic sees all that is upstream, and an unreadable instruction may name anything.
+  const takers = vertices.filter(({ op }) => op.draft.control || !op.draft.instruction);
+  const taken = spread(
+    takers.flatMap(({ dependencies }) => dependencies),
+    "dependencies",
+  );
+  const outputs = vertices.flatMap((from) => {
+    if (from.op.draft.settled || from.dependants.length === 0 || taken.has(from)) return [];
+    return (from.op.draft.outputs ?? []).flatMap((output = "", index) => {
+      const label = wordsOf(output).at(-1);
+      return label === undefined ? [] : { from, label, output, index };
+    });
+  });
+  const unnamed = fruitless(outputs, order, "dependants", (op: ResolvedOp) => wordsOf(op.draft.instruction ?? ""));
+  const folders = unnamed.map((search) => ({ ...search, label: folderOf(search.from.op) }));
+  const unused = fruitless(folders, order, "dependants", (op: ResolvedOp) => foldersTaken(op.draft.instruction ?? ""));
+  return unused.map(({ from: { op }, output, index }) => {
+    const reference = quote(`../${op.agent?.id ?? "AGENT"}/${output}`);
+    const message = `no op after ${nameOf(op.draft)} reads its output ${quote(output)}. Name ${reference} in a later instruction, or drop the output.`;
+    return warning("unused-artifact", `${op.draft.path}.outputs[${index}]`, message);
+  });
+}
+
+function idleAgents({ agents = [], ops }: Draft, { vertices }: OpGraph): Problem[] {
+  if (ops.length === 0 || ops.some((op) => op.agent_id === undefined)) return [];
+  const busy = new Set(vertices.map(({ op }) => op.agent?.id));
+  return agents
+    .filter(({ id, settled }) => id !== undefined && !settled && !busy.has(id))
+    .map((agent) => warning("idle-agent", agent.path, `${nameOf(agent)} has no op. Give it one, or remove it.`));
+}
