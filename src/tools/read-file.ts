@@ -1,0 +1,63 @@
+import * as z from "zod";
+import { count, decode, head } from "../common/text.js";
+import { shownPath } from "../workspace/confine.js";
+import { readBytes } from "../workspace/files.js";
+import { placeToRead, refusing } from "./places.js";
+import { PAGE_BYTES, RESULT_BYTES } from "./spill.js";
+import { type Tool, ToolError } from "./tool.js";
+
+const input = z.object({ path: z.string(), offset: z.number().optional(), limit: z.number().optional() });
+
+export const readFileTool: Tool<z.infer<typeof input>> = {
+  name: "read_file",
+  description:
+    "Read a project file, or an artifact as ../AGENT/FILE. Long files come in pages: offset is the first line (from 1), limit the number of lines.",
+  input,
+  access: "read",
+  effect: "read",
+  run: ({ path, offset = 1, limit = 0 }, context) =>
+    refusing(path, () => {
+      const place = placeToRead(path, context);
+      const bytes = readBytes(place.path, path);
+      // Git's rule for what is binary.
+      if (bytes.subarray(0, 8_000).includes(0)) {
+        throw new ToolError(`${path} is binary, or text that is not UTF-8. Only UTF-8 text can be read.`);
+      }
+      const text = decode(bytes);
+      if (text === "") return "[The file is empty.]";
+      if (offset <= 1 && limit < 1 && Buffer.byteLength(text) <= RESULT_BYTES) return text;
+      const first = Math.max(1, Math.floor(offset));
+      return page(text, shownPath(place), first, limit < 1 ? Number.POSITIVE_INFINITY : Math.floor(limit));
+    }),
+};
+
+/** The lines from `first` that fit, then a line break and a note on what follows. */
+function page(text: string, path: string, first: number, limit: number): string {
+  let body = "";
+  let room = PAGE_BYTES;
+  let last = first - 1;
+  let total = 0;
+  for (const line of lines(text)) {
+    total++;
+    if (total !== last + 1 || total - first >= limit) continue;
+    room -= Buffer.byteLength(line);
+    if (room < 0) continue;
+    body += line;
+    last = total;
+  }
+  if (first > total) throw new ToolError(`${path} has ${count(total, "line")}. Use an offset from 1 to ${total}.`);
+  if (first === 1 && last === total) return body;
+  const next = last === total ? "End of file." : `Next: read_file ${JSON.stringify({ path, offset: last + 1 })}`;
+  return `${body}\n[Lines ${first}-${last} of ${total}. ${next}]`;
+}
+
+/** Lines with their endings. One that is longer than a page counts as several, so that an offset reaches all of it. */
+function* lines(text: string): Generator<string> {
+  for (let at = 0; at < text.length; ) {
+    const ahead = text.slice(at, at + PAGE_BYTES);
+    const whole = ahead.slice(0, ahead.indexOf("\n") + 1 || undefined);
+    const line = whole.length * 3 <= PAGE_BYTES ? whole : head(whole, PAGE_BYTES);
+    yield line;
+    at += line.length;
+  }
+}

@@ -1,0 +1,74 @@
+import { existsSync } from "node:fs";
+import { copyFile, mkdtemp, rm, stat, utimes } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { CoveyError } from "../common/errors.js";
+import { count } from "../common/text.js";
+import { isClosed } from "./confine.js";
+import { type GitOptions, git, tryGit } from "./git.js";
+
+const DEFAULT_BRANCHES = ["origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk"];
+const MOST_UNTRACKED = 10_000;
+/** Whatever the user's settings: a plain patch, with paths relative to the project, made by git alone. */
+const DIFF = [
+  ...["diff", "--no-ext-diff", "--no-textconv", "--no-color", "--relative", "--src-prefix=a/", "--dst-prefix=b/"],
+  ...["--submodule=short", "--ignore-submodules=dirty"],
+];
+
+/** All work in the folder `cwd` since `base`, committed or not, tracked or not, without files closed to agents. */
+export async function workingTreeDiff(base: string | undefined, project: GitOptions): Promise<string> {
+  const usersIndex = resolve(project.cwd, (await git(["rev-parse", "--git-path", "index"], project)).trim());
+  const from = await (base === undefined ? defaultBase(project) : namedBase(base, project));
+  const scratch = await mkdtemp(join(tmpdir(), "covey-diff-"));
+  try {
+    const options = { ...project, index: join(scratch, "index") };
+    if (existsSync(usersIndex)) await copyIndex(usersIndex, options.index);
+    await noteUntracked(options);
+    const changed = await git([...DIFF, "--name-only", "--no-renames", "-z", from, "--"], options);
+    const closed = changed.split("\0").filter(isClosed);
+    const paths = [".", ...closed.map((name) => `:(exclude,literal)${name}`)];
+    return await git([...DIFF, "--find-renames", from, "--", ...paths], options);
+  } finally {
+    await rm(scratch, { recursive: true, force: true });
+  }
+}
+
+/** Git trusts its record of files that are older than the index, so the copy must not look newer than the original. */
+async function copyIndex(from: string, to: string): Promise<void> {
+  const seconds = Math.floor((await stat(from)).mtimeMs / 1000);
+  await copyFile(from, to);
+  await utimes(to, seconds, seconds);
+}
+
+async function noteUntracked(options: GitOptions): Promise<void> {
+  const listed = await git(["ls-files", "--others", "--exclude-standard", "-z"], options);
+  // A name that ends in a slash is another repository.
+  const names = listed.split("\0").filter((name) => name && !name.endsWith("/") && !isClosed(name));
+  if (names.length === 0) return;
+  if (names.length > MOST_UNTRACKED) {
+    throw new CoveyError(`A diff takes at most ${count(MOST_UNTRACKED, "untracked file")}. Add some to .gitignore.`);
+  }
+  const input = names.map((name) => `:(literal)${name}`).join("\0");
+  await git(["add", "--intent-to-add", "--pathspec-from-file=-", "--pathspec-file-nul"], { ...options, input });
+}
+
+async function namedBase(base: string, options: GitOptions): Promise<string> {
+  const commit = await findCommit(base, options);
+  if (!commit) throw new CoveyError(`The base "${base}" is not a branch, tag or commit here. Check it, or fetch it.`);
+  return commit;
+}
+
+/** The merge base with the default branch; else the last commit; before the first commit, the empty tree. */
+async function defaultBase(options: GitOptions): Promise<string> {
+  const last = await findCommit("HEAD", options);
+  if (!last) return (await git(["hash-object", "-t", "tree", "--stdin"], options)).trim();
+  for (const branch of DEFAULT_BRANCHES) {
+    const fork = await tryGit(["merge-base", last, branch], options);
+    if (fork) return fork;
+  }
+  return last;
+}
+
+function findCommit(name: string, options: GitOptions): Promise<string | undefined> {
+  return tryGit(["rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{commit}`], options);
+}
