@@ -1,0 +1,53 @@
+/** The part of node-llama-cpp that covey uses. It is installed on demand, so its own types are not at hand. */
+export interface LlamaCpp {
+  getLlama(options: {
+    gpu: "metal" | false;
+    build: "never";
+    skipDownload: true;
+    progressLogs: false;
+    logLevel: "error";
+    logger(level: string, message: string): void;
+  }): Promise<Llama>;
+  LlamaGrammarEvaluationState: new (options: { model: LlamaModel; grammar: object }) => object;
+}
+
+export interface Llama {
+  readonly cpuMathCores: number;
+  loadModel(options: { modelPath: string; loadSignal?: AbortSignal }): Promise<LlamaModel>;
+  createGrammar(options: { grammar: string }): Promise<object>;
+  dispose(): Promise<void>;
+}
+
+export interface LlamaModel {
+  readonly trainContextSize: number;
+  readonly fileInfo: { metadata: { tokenizer?: { chat_template?: string } } };
+  readonly tokens: {
+    bos: number | null;
+    bosString: string | null;
+    eosString: string | null;
+    shouldPrependBosToken: boolean;
+  };
+  tokenize(text: string, specialTokens: boolean, options?: "trimLeadingSpace"): number[];
+  detokenize(tokens: number[], specialTokens: boolean, lastTokens: number[]): string;
+  createContext(options: { contextSize: number; threads: number }): Promise<{ getSequence(): Sequence }>;
+}
+
+/** The tokens that the model has read, with its key-value cache for them. */
+export interface Sequence {
+  readonly nextTokenIndex: number;
+  compareContextTokens(tokens: number[]): { firstDifferentIndex: number };
+  adaptStateToTokens(tokens: number[], allowShift: false): Promise<void>;
+  evaluateWithoutGeneratingNewTokens(tokens: number[]): Promise<void>;
+  /** Reads `tokens`, then yields new ones until the model ends its turn. */
+  evaluate(
+    tokens: number[],
+    options: {
+      temperature: number;
+      minP: number;
+      seed: number;
+      grammarEvaluationState: object;
+      repeatPenalty?: { punishTokens(): number[]; penalty: number };
+      dryRepeatPenalty?: { strength: number; allowedLength: number; sequenceBreakers: string[] };
+    },
+  ): AsyncGenerator<number>;
+}

@@ -1,0 +1,52 @@
+import type { JSONSchema7 } from "@ai-sdk/provider";
+import type { Narrow } from "./json.js";
+
+const ID = { pattern: "^[A-Za-z][A-Za-z0-9_-]{0,31}$", uniqueItems: true };
+const FILE_NAME = "^[A-Za-z][A-Za-z0-9_-]{0,31}\\.[a-z]{1,4}$";
+const SENTENCES = { minLength: 1, maxLength: 400 };
+const MOST_ITEMS = 4;
+
+/** What a small model cannot keep straight by itself: a plan's names must point at what it has already written. */
+const narrowPlan: Narrow = (path, schema, written) => {
+  switch (path) {
+    case "agents":
+    case "operations":
+      return { ...atMost(schema, MOST_ITEMS), minItems: 1 };
+    case "agents.id":
+    case "operations.id":
+      return { ...schema, ...ID };
+    case "agents.role":
+    case "synthesis":
+      return schema;
+    case "operations.agent_id":
+      return { enum: written("agents.id") };
+    case "operations.instruction":
+      return { ...schema, ...SENTENCES };
+    case "operations.depends_on": {
+      const earlier = written("operations.id").slice(0, -1);
+      return earlier.length === 0 ? undefined : { ...schema, items: { enum: earlier }, uniqueItems: true };
+    }
+    case "operations.outputs":
+      return { ...atMost(schema, 1), items: { type: "string", pattern: FILE_NAME } };
+    default:
+      // It would invent models and commands, and place critics where a plan may not have them.
+      return undefined;
+  }
+};
+
+/** Keeps a tool's arguments short and, for covey's own tools, to values that can be accepted. */
+export function narrowFor(tool: string): Narrow {
+  if (tool === "submit_plan") return narrowPlan;
+  const isProse = tool.startsWith("submit_") || tool === "ask_user";
+  return (_path, schema) => {
+    if (schema.type === "string" && isProse) return { ...SENTENCES, ...schema };
+    if (schema.type !== "array") return schema;
+    const { items } = schema;
+    const sentences = isProse && typeof items === "object" && "type" in items && items.type === "string";
+    return { ...atMost(schema, 2 * MOST_ITEMS), ...(sentences && { items: { ...SENTENCES, ...items } }) };
+  };
+}
+
+function atMost(schema: JSONSchema7, most: number): JSONSchema7 {
+  return { ...schema, maxItems: Math.max(schema.minItems ?? 0, Math.min(schema.maxItems ?? most, most)) };
+}

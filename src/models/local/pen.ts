@@ -1,0 +1,83 @@
+import type { Decoder } from "./decoder.js";
+
+/** Thrown when a reply reaches the output limit. */
+export class OutOfTokens extends Error {}
+
+/** Tokenizers join a run of punctuation into one token, so a model must be let to write the whole run itself. */
+const LAST_PUNCTUATION = / ?[!-/:-@[-`{-~]*$/;
+/** The share of the output limit after which a reply is steered to its end. */
+const WIND_DOWN = 0.75;
+
+/**
+ * A reply being written. Text that has no alternative is put down without sampling, which is several times faster,
+ * and the model is asked, under a grammar, only where there is a choice.
+ */
+export class Pen {
+  text = "";
+  readonly #decoder: Decoder;
+  readonly #prompt: number[];
+  readonly #limit: number;
+  readonly #signal: AbortSignal;
+
+  constructor(decoder: Decoder, prompt: number[], limit: number, signal: AbortSignal) {
+    this.#decoder = decoder;
+    this.#prompt = prompt;
+    this.#limit = limit;
+    this.#signal = signal;
+  }
+
+  get used(): number {
+    return this.#decoder.tokenize(this.text).length;
+  }
+
+  /** Whether it is time to add only what is required. */
+  get windingDown(): boolean {
+    return this.used >= this.#limit * WIND_DOWN;
+  }
+
+  put(text: string): void {
+    this.text += text;
+    if (this.used > this.#limit) throw new OutOfTokens();
+  }
+
+  /** Which of `options` the model would write next. Puts nothing down. An empty option stands for anything else. */
+  async pick(options: string[]): Promise<string> {
+    const open = (text: string) => options.filter((option) => option.startsWith(text) || text.startsWith(option));
+    const settled = (text: string) => open(text).length < 2 || open(text).every((option) => text.startsWith(option));
+    const text = settled("") ? "" : await this.sample(`(${options.map(literal).join(" | ")}) .+`, settled);
+    const [longest = ""] = open(text).sort((a, b) => b.length - a.length);
+    return longest;
+  }
+
+  /** What the model would write next under the GBNF expression `rule`, up to where `enough`. Puts nothing down. */
+  async sample(rule: string, enough: (text: string, late: boolean) => boolean, prose = false): Promise<string> {
+    const again = this.text.slice(-8).match(LAST_PUNCTUATION)?.[0] ?? "";
+    const kept = this.#decoder.tokenize(this.text.slice(0, this.text.length - again.length));
+    const sampling = { grammar: `root ::= ${literal(again)} ${rule}`, prose, signal: this.#signal };
+    let [written, used] = ["", kept.length];
+    for await (const piece of this.#decoder.generate([...this.#prompt, ...kept], sampling)) {
+      if (++used > this.#limit) {
+        this.text += written.slice(again.length);
+        throw new OutOfTokens();
+      }
+      written += piece;
+      if (written.length > again.length && enough(written.slice(again.length), used >= this.#limit * WIND_DOWN)) break;
+    }
+    return written.slice(again.length);
+  }
+
+  /** Puts down free text, until the model ends its turn or, near the limit, a line or sentence. */
+  async prose(onText?: (delta: string) => void): Promise<void> {
+    let shown = 0;
+    const enough = (text: string, late: boolean) => {
+      onText?.(text.slice(shown));
+      shown = text.length;
+      return late && /(\n|[a-z]{2}\.)$/.test(text);
+    };
+    this.put(await this.sample(String.raw`[^<\n ] .*`, enough, true));
+  }
+}
+
+function literal(text: string): string {
+  return `"${text.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`;
+}
