@@ -1,0 +1,141 @@
+import * as z from "zod";
+import { messageOf } from "../common/errors.js";
+import type { ModelFailure } from "./model.js";
+
+/** A wait this long is a spent quota under another name: the run should pause, not hang. */
+const LONGEST_WAIT_MS = 15 * 60_000;
+
+const anyOf = (...patterns: string[]) => new RegExp(patterns.join("|"), "i");
+
+// Statuses mislead: a bad Google key and an empty Anthropic account are 400s, and an empty OpenAI account is a 429.
+const BAD_KEY = anyOf("authentication_error", "invalid_api_key", "API_KEY_INVALID", "API key (not valid|expired)");
+const SPENT = anyOf(
+  "insufficient[_ ](quota|credits|balance)",
+  "billing_(error|hard_limit|not_active)",
+  "credit balance is too low",
+  "reached your specified.{0,20} usage limits",
+  "spend(ing)? (cap|limit)",
+  "PerDay|per-day",
+  "limit: 0\\b",
+);
+const TOO_LONG = anyOf(
+  "context[_ ](length|window|size|limit)",
+  "(prompt|input) (is )?too long",
+  "input token count.{0,30} exceeds",
+  "maximum (prompt|model) length",
+  "reduce the length of the messages",
+  "request_too_large",
+);
+const RATE_LIMITED = anyOf("rate[_ ]limit", "RESOURCE_EXHAUSTED", "too many requests");
+const REFUSED = anyOf("invalid_request_error", "invalid_prompt", "not_found_error");
+const NO_CONNECTION = anyOf(
+  "\\b(connect|getaddrinfo) E[A-Z_]+",
+  "ECONNREFUSED",
+  "Connect Timeout",
+  "bad port",
+  "certificate",
+  "SSL routines",
+  "before secure TLS connection",
+);
+
+/** What the AI SDK's errors and the providers' error events may hold. */
+const Thrown = z
+  .object({
+    message: z.string().optional().catch(undefined),
+    statusCode: z.number().optional().catch(undefined),
+    code: z.unknown().optional(),
+    type: z.unknown().optional(),
+    responseHeaders: z.record(z.string(), z.string()).optional().catch(undefined),
+    responseBody: z.string().optional().catch(undefined),
+  })
+  .catch({});
+
+/** What a failed call means for the run. `streaming`: the reply had begun, so the model may have run. */
+export function classify(error: unknown, streaming: boolean): ModelFailure {
+  const {
+    message = String(error),
+    statusCode,
+    code,
+    type,
+    responseHeaders = {},
+    responseBody = "",
+  } = Thrown.parse(error);
+  const reported = statusCode ?? Number(code);
+  const status = reported >= 400 && reported < 600 ? reported : undefined;
+  if (!status && error instanceof Error) return broken(error, streaming);
+
+  const wording = [message, code, type, responseBody].join(" ");
+  const retryAfterMs = waitOf(responseHeaders, responseBody);
+  let kind = kindOf(status, wording);
+  let advice = "";
+  if (retryAfterMs !== undefined && retryAfterMs > LONGEST_WAIT_MS && (kind === "rate-limit" || kind === "transient")) {
+    kind = "exhausted";
+    advice = ` The provider asks for a wait of ${Math.ceil(retryAfterMs / 60_000)} minutes.`;
+  }
+  if (status === 401 || BAD_KEY.test(wording)) advice = " The key was rejected.";
+  if (status === 404) advice = " Check the model's name and the base URL.";
+
+  // Where the SDK could not read the body, its message is only the status text.
+  const said = responseBody && !responseBody.includes(message.slice(0, 8) || "\0") ? responseBody : message;
+  return {
+    ok: false,
+    kind,
+    message:
+      `${status ? `HTTP ${status}.` : "The stream failed."}${advice} ${said.replace(/[\s\p{Cc}]+/gu, " ")}`.trim(),
+    billed: streaming ? "unknown" : billedFor(status),
+    ...(retryAfterMs !== undefined && { retryAfterMs }),
+  };
+}
+
+function kindOf(status: number | undefined, wording: string): ModelFailure["kind"] {
+  if (status === 403 && /moderation|flagged/i.test(wording)) return "fatal";
+  if (status === 401 || status === 402 || status === 403) return "exhausted";
+  if (BAD_KEY.test(wording) || SPENT.test(wording)) return "exhausted";
+  // Google says this of its per-minute limits too.
+  if (/exceeded your current quota/i.test(wording) && !/RESOURCE_EXHAUSTED/.test(wording)) return "exhausted";
+  // One request that is over a whole minute's allowance can pass only by shrinking.
+  if (status === 429) return /request too large/i.test(wording) ? "context" : "rate-limit";
+  if (status === 413 || TOO_LONG.test(wording)) return "context";
+  if (RATE_LIMITED.test(wording)) return "rate-limit";
+  if (!status) return REFUSED.test(wording) ? "fatal" : "transient";
+  return status >= 500 || status === 408 || status === 409 ? "transient" : "fatal";
+}
+
+/** A gateway's 502 or 504 says nothing of what the model behind it did. */
+function billedFor(status: number | undefined): ModelFailure["billed"] {
+  if (status && status < 500) return "nothing";
+  return status === 500 || status === 503 || status === 529 ? "step" : "unknown";
+}
+
+/** A failure that the provider did not report: the network, a garbled stream, or a request that could not be built. */
+function broken(error: Error, streaming: boolean): ModelFailure {
+  const cause = rootMessage(error).replace(/[\s\p{Cc}]+/gu, " ");
+  if (streaming) {
+    return { ok: false, kind: "transient", message: `The reply did not arrive whole. ${cause}`, billed: "unknown" };
+  }
+  if (NO_CONNECTION.test(cause)) {
+    const kind = /certificate|bad port|SSL routines/i.test(cause) ? "fatal" : "transient";
+    return { ok: false, kind, message: `Cannot reach the server (${cause}).`, billed: "nothing" };
+  }
+  if (/^AI_(Invalid(Argument|Prompt)|UnsupportedFunctionality)Error$/.test(error.name)) {
+    return { ok: false, kind: "fatal", message: error.message, billed: "nothing" };
+  }
+  return { ok: false, kind: "transient", message: `The request failed (${cause}).`, billed: "unknown" };
+}
+
+/** The system's own words for a network failure, which `fetch` wraps as "fetch failed". */
+export function rootMessage(error: unknown): string {
+  if (error instanceof Error && /^AI_(TypeValidation|JSONParse)Error$/.test(error.name)) return error.message;
+  const inner = error instanceof AggregateError ? error.errors[0] : error instanceof Error && error.cause;
+  return inner instanceof Error ? rootMessage(inner) : messageOf(error);
+}
+
+function waitOf(headers: Record<string, string>, body: string): number | undefined {
+  const after = headers["retry-after"] ?? "";
+  const wait = [
+    Number.parseFloat(headers["retry-after-ms"] ?? ""),
+    /[a-z]{3}/i.test(after) ? Date.parse(after) - Date.now() : Number.parseFloat(after) * 1000,
+    Number(/"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1]) * 1000,
+  ].find(Number.isFinite);
+  return wait === undefined ? undefined : Math.max(0, Math.ceil(wait));
+}

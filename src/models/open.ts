@@ -1,0 +1,58 @@
+import { CoveyError } from "../common/errors.js";
+import { didYouMean } from "../common/nearest.js";
+import type { ModelOptions } from "./config.js";
+import { fromLanguageModel } from "./language-model.js";
+import type { Model } from "./model.js";
+import { configuredRates, FREE, type Listing, lookUp } from "./prices.js";
+import { API_PROVIDERS, type ApiProvider } from "./providers.js";
+import { createTransport } from "./transport.js";
+
+export { fromLanguageModel };
+
+const DEFAULT_CONTEXT = 128_000;
+const DEFAULT_MAX_OUTPUT = 8192;
+
+/** Makes `provider/model`, or a provider's default model, ready to call. It makes no model call itself. */
+export async function openModel(spec: string, options: ModelOptions): Promise<Model> {
+  const [first = "", ...rest] = spec.trim().split("/");
+  const prefix = first.toLowerCase();
+  const name = rest.join("/") || undefined;
+  if (prefix === "local") return (await import("./local/open.js")).openLocalModel(name, options);
+  if (prefix === "script") return (await import("./script.js")).openScript(name, options);
+
+  const provider = API_PROVIDERS.find((candidate) => candidate.name === prefix);
+  if (provider) return openApiModel(provider, name, options);
+  const known = [...API_PROVIDERS.map((candidate) => candidate.name), "local", "script"];
+  throw new CoveyError(
+    `Unknown provider "${first}" in the model "${spec}".${didYouMean(prefix, known)} ` +
+      `A model is written as provider/model, where the provider is one of ${known.join(", ")}.`,
+  );
+}
+
+async function openApiModel(provider: ApiProvider, name: string | undefined, options: ModelOptions): Promise<Model> {
+  const { env, signal } = options;
+  const endpoint = provider.endpoint(env);
+  const id =
+    name ??
+    (typeof provider.defaultModel === "string" ? provider.defaultModel : await provider.defaultModel(endpoint, signal));
+  const spec = `${provider.name}/${id}`;
+  const config = options.models[spec] ?? options.models[provider.name] ?? {};
+
+  const transport = await createTransport();
+  const { connect } = await provider.load();
+  const connection = await connect({ ...endpoint, id, env, signal, fetch: transport.fetch });
+  const listing: Listing | undefined = provider.prices === "listed" ? await lookUp(provider.name, id) : undefined;
+  const fixed = configuredRates(config) ?? (provider.prices === "free" ? FREE : undefined);
+  const context = config.context ?? connection.context ?? listing?.context ?? provider.context ?? DEFAULT_CONTEXT;
+
+  return fromLanguageModel(connection.model, {
+    spec,
+    provider: provider.name,
+    context,
+    maxOutput: config.max_output ?? Math.min(connection.maxOutput ?? DEFAULT_MAX_OUTPUT, Math.floor(context / 4) || 1),
+    rates: (inputTokens) => fixed ?? listing?.rates(inputTokens),
+    env,
+    dialect: connection.dialect,
+    transport,
+  });
+}

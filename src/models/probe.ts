@@ -1,0 +1,83 @@
+import * as z from "zod";
+import { CoveyError } from "../common/errors.js";
+import { rootMessage } from "./failure.js";
+import type { Endpoint } from "./providers.js";
+
+const PROBE_MS = 5000;
+const EMBEDDING = /embed/i;
+
+const CompatModels = z.object({ data: z.array(z.object({ id: z.string().min(1) })) });
+const OllamaModels = z.object({
+  models: z.array(z.object({ name: z.string(), context_length: z.number().nullish() })),
+});
+const OllamaDetails = z.object({
+  error: z.string().nullish(),
+  capabilities: z.array(z.string()).nullish(),
+  parameters: z.string().nullish(),
+  model_info: z.record(z.string(), z.unknown()).nullish(),
+});
+
+/** The first chat model that a chat-completions server lists. */
+export async function firstCompatModel(endpoint: Endpoint, signal?: AbortSignal): Promise<string> {
+  const { status, data } = await ask(endpoint, "/models", CompatModels, "Check COVEY_BASE_URL.", signal);
+  if (status === 401 || status === 403) {
+    throw new CoveyError(`${endpoint.url} refused the key (HTTP ${status}). Check COVEY_API_KEY.`);
+  }
+  const id = data?.data.find((model) => !EMBEDDING.test(model.id))?.id;
+  if (!id) throw new CoveyError(`${endpoint.url}/models lists no model. Name one: --model compat/NAME.`);
+  return id;
+}
+
+/** The newest of Ollama's models that can call tools. */
+export async function firstOllamaModel(endpoint: Endpoint, signal?: AbortSignal): Promise<string> {
+  const { data } = await askOllama(endpoint, "/api/tags", OllamaModels, signal);
+  for (const { name } of data?.models ?? []) {
+    if (EMBEDDING.test(name)) continue;
+    const { capabilities } = await ollamaDetails(endpoint, name, signal);
+    if (capabilities?.includes("tools") ?? true) return name;
+  }
+  throw new CoveyError(`Ollama at ${endpoint.url} has no model that can call tools. Get one: ollama pull qwen3.`);
+}
+
+export async function ollamaDetails(endpoint: Endpoint, model: string, signal?: AbortSignal) {
+  return (await askOllama(endpoint, "/api/show", OllamaDetails, signal, { model })).data ?? {};
+}
+
+/** The context that Ollama gave the model, if it is in memory now. */
+export async function loadedContext(
+  endpoint: Endpoint,
+  model: string,
+  signal: AbortSignal,
+): Promise<number | undefined> {
+  const { data } = await askOllama(endpoint, "/api/ps", OllamaModels, signal);
+  return data?.models.find(({ name }) => name === model || name === `${model}:latest`)?.context_length ?? undefined;
+}
+
+function askOllama<T>(endpoint: Endpoint, path: string, schema: z.ZodType<T>, signal?: AbortSignal, body?: object) {
+  return ask(endpoint, path, schema, "Start Ollama with `ollama serve`, or set OLLAMA_HOST.", signal, body);
+}
+
+/** `data` is undefined where the server answers with something else, as gateways do for paths that they lack. */
+async function ask<T>(
+  { url, key }: Endpoint,
+  path: string,
+  schema: z.ZodType<T>,
+  fix: string,
+  signal?: AbortSignal,
+  body?: object,
+): Promise<{ status: number; data: T | undefined }> {
+  const timeout = AbortSignal.timeout(PROBE_MS);
+  try {
+    const response = await fetch(url + path, {
+      method: body ? "POST" : "GET",
+      headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) },
+      body: body && JSON.stringify(body),
+      signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
+    });
+    return { status: response.status, data: schema.safeParse(await response.json().catch(() => undefined)).data };
+  } catch (error) {
+    signal?.throwIfAborted();
+    const cause = timeout.aborted ? `no answer in ${PROBE_MS / 1000} s` : rootMessage(error);
+    throw new CoveyError(`Cannot reach ${url} (${cause}). ${fix}`);
+  }
+}

@@ -1,0 +1,92 @@
+import type { LanguageModelV3Message, SharedV3ProviderOptions } from "@ai-sdk/provider";
+import type { ModelRequest, ReplyPart } from "./model.js";
+
+// Nothing here changes its input: the messages belong to the agent's memory.
+
+type Message = LanguageModelV3Message;
+
+/** Notes which model wrote each part that only that model can read back. */
+export function signed(parts: ReplyPart[], spec: string): ReplyPart[] {
+  return parts.map((part) =>
+    part.type === "reasoning" || part.providerOptions ? withOptions(part, { covey: { spec } }) : part,
+  );
+}
+
+/** The conversation as `spec` may be sent it: without other models' reasoning and signatures, which it would reject. */
+export function promptFor({ system, messages }: ModelRequest, spec: string): Message[] {
+  const prompt: Message[] = system ? [{ role: "system", content: system }] : [];
+  for (const message of messages) {
+    if (message.role !== "assistant") {
+      prompt.push(message);
+      continue;
+    }
+    const content = message.content.flatMap((part) => {
+      if (part.type === "text" && part.text.trim() === "") return [];
+      if (part.providerOptions?.covey?.spec === spec) return [part];
+      return part.type === "reasoning" ? [] : [{ ...part, providerOptions: undefined }];
+    });
+    if (content.some((part) => part.type !== "reasoning")) prompt.push({ role: "assistant", content });
+  }
+  return prompt;
+}
+
+/** Marks where the prefixes that agents share end: the system prompt, and the first part of a brief that has several. */
+export function markShared(prompt: Message[], mark: SharedV3ProviderOptions): Message[] {
+  const brief = prompt.find((message) => message.role === "user");
+  return prompt.map((message) => {
+    if (message.role === "system") return withOptions(message, mark);
+    return message === brief && message.content.length > 1 ? markPart(message, 0, mark) : message;
+  });
+}
+
+/** Marks the end of the conversation, which the agent's next step starts with. */
+export function markEnd(prompt: Message[], mark: SharedV3ProviderOptions): Message[] {
+  const last = prompt.at(-1);
+  return last && last.role !== "system" ? prompt.with(-1, markPart(last, last.content.length - 1, mark)) : prompt;
+}
+
+function markPart<M extends Exclude<Message, { role: "system" }>>(
+  message: M,
+  at: number,
+  mark: SharedV3ProviderOptions,
+): M {
+  return { ...message, content: message.content.map((part, index) => (index === at ? withOptions(part, mark) : part)) };
+}
+
+export function withOptions<T extends { providerOptions?: SharedV3ProviderOptions }>(
+  holder: T,
+  options: SharedV3ProviderOptions,
+): T {
+  return { ...holder, providerOptions: { ...holder.providerOptions, ...options } };
+}
+
+/** For APIs and chat templates that need roles to alternate. */
+export function joinUserMessages(prompt: Message[]): Message[] {
+  const joined: Message[] = [];
+  for (const message of prompt) {
+    const last = joined.at(-1);
+    if (message.role === "user" && last?.role === "user") last.content.push(...message.content);
+    else joined.push(message.role === "user" ? { ...message, content: [...message.content] } : message);
+  }
+  return joined;
+}
+
+/** For APIs that need each call id plain and unique. A conversation begun elsewhere may have `call_0` in every turn. */
+export function uniqueCallIds(prompt: Message[]): Message[] {
+  const taken = new Set<string>();
+  const latest = new Map<string, string>();
+  const rename = <P extends { type: string }>(part: P): P => {
+    if (!("toolCallId" in part) || typeof part.toolCallId !== "string") return part;
+    const id = part.toolCallId;
+    if (part.type === "tool-call") {
+      const fresh = /^[\w-]{1,64}$/.test(id) && !taken.has(id) ? id : `covey_${taken.size}`;
+      taken.add(fresh);
+      latest.set(id, fresh);
+    }
+    return { ...part, toolCallId: latest.get(id) ?? id };
+  };
+  return prompt.map((message) => {
+    if (message.role === "assistant") return { ...message, content: message.content.map(rename) };
+    return message.role === "tool" ? { ...message, content: message.content.map(rename) } : message;
+  });
+}

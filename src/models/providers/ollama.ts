@@ -1,0 +1,34 @@
+import { CoveyError } from "../../common/errors.js";
+import { loadedContext, ollamaDetails } from "../probe.js";
+import type { Connection, Target } from "../providers.js";
+import { chatModel, shapeChat } from "./chat.js";
+
+/** What Ollama gives a model on a machine with under 24 GiB of video memory, unless told otherwise. */
+const SMALLEST_DEFAULT_CONTEXT = 4096;
+
+export async function connect(target: Target): Promise<Connection> {
+  const { id, url, env, signal } = target;
+  const [details, loaded] = await Promise.all([ollamaDetails(target, id, signal), loadedContext(target, id, signal)]);
+  if (/model.*not found/i.test(details.error ?? "")) {
+    throw new CoveyError(`Ollama has no model "${id}". Get it: ollama pull ${id}.`);
+  }
+  if (details.capabilities?.includes("tools") === false) {
+    throw new CoveyError(`Ollama's "${id}" cannot call tools, which agents need. Choose another, such as qwen3.`);
+  }
+
+  // Ollama cuts a long prompt without a word, so what counts is the context that it allots, not the model's own.
+  const trained = Number(
+    Object.entries(details.model_info ?? {}).find(([key]) => key.endsWith(".context_length"))?.[1],
+  );
+  const allotted =
+    Number(/^num_ctx\s+(\d+)/m.exec(details.parameters ?? "")?.[1]) || loaded || Number(env.OLLAMA_CONTEXT_LENGTH);
+  const hosted = /[-:]cloud$/.test(id);
+  const context = trained ? Math.min(trained, hosted ? trained : allotted || SMALLEST_DEFAULT_CONTEXT) : allotted;
+
+  const thinks = details.capabilities?.includes("thinking") ?? true;
+  return {
+    model: chatModel({ ...target, url: `${url}/v1` }),
+    dialect: { shape: (call, effort) => shapeChat(call, thinks ? effort : undefined) },
+    context: context > 0 ? context : undefined,
+  };
+}

@@ -1,0 +1,61 @@
+import type { MetadataExtractor } from "@ai-sdk/openai-compatible";
+import type { LanguageModelV3Message } from "@ai-sdk/provider";
+import * as z from "zod";
+import type { Dialect } from "../language-model.js";
+import { joinUserMessages, markEnd, markShared, withOptions } from "../prompt.js";
+import type { Connection, Target } from "../providers.js";
+import { chatModel } from "./chat.js";
+import { atMost } from "./effort.js";
+
+const BREAKPOINT = { openaiCompatible: { cache_control: { type: "ephemeral" } } };
+
+const Detail = z.record(z.string(), z.json());
+const Chunk = z.object({ choices: z.array(z.object({ delta: z.object({ reasoning_details: z.array(Detail) }) })) });
+
+export function connect(target: Target): Connection {
+  const dialect: Dialect = {
+    shape(call, effort) {
+      let prompt = call.prompt.map(withDetails);
+      if (target.id.includes("anthropic/")) prompt = markEnd(markShared(prompt, BREAKPOINT), BREAKPOINT);
+      // OpenRouter translates the level for each model, and drops it for those that do not reason.
+      const providerOptions = effort && { chat: { reasoning: { effort: atMost(effort, "xhigh") } } };
+      return { ...call, prompt: joinUserMessages(prompt), providerOptions };
+    },
+    lateParts: (metadata) =>
+      metadata?.openrouter
+        ? [{ type: "reasoning", text: "", providerOptions: { openrouter: metadata.openrouter } }]
+        : [],
+  };
+  return { model: chatModel(target, reasoningDetails), dialect, maxOutput: 16_384 };
+}
+
+/** Collects `reasoning_details`: the signed reasoning that the model behind OpenRouter needs back. */
+const reasoningDetails: MetadataExtractor = {
+  extractMetadata: async () => undefined,
+  createStreamExtractor() {
+    const details: z.infer<typeof Detail>[] = [];
+    return {
+      processChunk(chunk) {
+        for (const piece of Chunk.safeParse(chunk).data?.choices[0]?.delta.reasoning_details ?? []) {
+          // A block of text or summary arrives in pieces, and its signature with the last.
+          const last = details.at(-1);
+          const field = piece.type === "reasoning.text" ? "text" : piece.type === "reasoning.summary" && "summary";
+          if (field && last && last.type === piece.type && last.index === piece.index && !last.signature) {
+            Object.assign(last, piece, { [field]: `${last[field] ?? ""}${piece[field] ?? ""}` });
+          } else {
+            details.push(piece);
+          }
+        }
+      },
+      buildMetadata: () => (details.length > 0 ? { openrouter: { reasoning_details: details } } : undefined),
+    };
+  },
+};
+
+function withDetails(message: LanguageModelV3Message): LanguageModelV3Message {
+  if (message.role !== "assistant") return message;
+  const details = message.content.find((part) => part.providerOptions?.openrouter)?.providerOptions?.openrouter;
+  if (!details) return message;
+  const content = message.content.filter((part) => part.type !== "reasoning");
+  return withOptions({ ...message, content }, { openaiCompatible: details });
+}
