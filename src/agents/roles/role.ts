@@ -1,0 +1,61 @@
+import type { Effort } from "../../common/levels.js";
+
+export interface Role {
+  name: string;
+  description: string;
+  /** The whole system prompt. */
+  prompt: string;
+  /** A spec, or a bare name such as `sonnet`. */
+  model?: string;
+  fallback?: string;
+  effort?: Effort;
+  /** Asks for full access. Whether it is granted depends on `origin`. */
+  yolo: boolean;
+  /** In covey's names, where `*` stands for any text. Absent: no limit. Ask `roleAllows`. */
+  tools?: string[];
+  /** Exceptions to the patterns in `tools`. */
+  deniedTools?: string[];
+  /** The file's path. */
+  source: string;
+  origin: "project" | "user" | "built-in";
+}
+
+/** The roles that covey itself runs on. A plan has no use for them, and other tools' files cannot replace them. */
+export const OWN_ROLES = ["orchestrator", "synthesizer"];
+
+/** Without these an op could not hand over its work. */
+const ALWAYS_ALLOWED = ["write_artifact", "ask_user", "submit_plan", "submit_goals", "submit_verdict"];
+
+/** Whether the role's own limits let it have a tool. The run's access level is a separate gate. */
+export function roleAllows(role: Role, toolName: string): boolean {
+  if (ALWAYS_ALLOWED.includes(toolName)) return true;
+  if (toolName === "add_context") return roleAllows(role, "read_file");
+  if (toolName === "swarm_answer") return roleAllows(role, "swarm_spawn");
+  const covers = (pattern: string) => matches(pattern, toolName);
+  return (role.tools?.some(covers) ?? true) && !role.deniedTools?.some(covers);
+}
+
+/** Spawning multiplies cost, so a role must ask for it by name. */
+export function roleSpawns(role: Role): boolean {
+  return role.tools?.includes("swarm_spawn") ?? false;
+}
+
+/** Whether a plan with this role is pointless under read access. */
+export function needsEdit(role: Role): boolean {
+  return role.name === "implementer";
+}
+
+/** No regular expression, because a pattern comes from an untrusted file and could make one backtrack for ever. */
+export function matches(pattern: string, toolName: string): boolean {
+  const name = toolName.toLowerCase();
+  const [first = "", ...middle] = pattern.toLowerCase().split("*");
+  const last = middle.pop();
+  if (last === undefined) return name === first;
+  let end = first.length;
+  for (const part of middle) {
+    const start = name.indexOf(part, end);
+    if (start < 0) return false;
+    end = start + part.length;
+  }
+  return name.startsWith(first) && name.slice(end).endsWith(last);
+}

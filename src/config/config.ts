@@ -1,0 +1,18 @@
+import type { Settings } from "../engine/settings.js";
+import type { ModelConfig } from "../models/config.js";
+
+export interface Config {
+  /** Only what some source sets. Flags go on top, and `Settings` supplies the defaults. */
+  settings: Partial<Settings>;
+  /** By model spec. */
+  models: Record<string, ModelConfig>;
+  /** From a bare name in a role, such as `opus`, to a model spec. */
+  aliases: Record<string, string>;
+  /** The spec of the model to turn to when an agent's own fails. */
+  fallback?: string;
+  warnings: string[];
+}
+
+export function emptyConfig(): Config {
+  return { settings: {}, models: {}, aliases: {}, warnings: [] };
+}

@@ -1,0 +1,170 @@
+import { isAlias, isMap, isNode, isScalar, LineCounter, parseDocument } from "yaml";
+import { CoveyError, messageOf } from "../common/errors.js";
+import { didYouMean } from "../common/nearest.js";
+import { ModelConfig } from "../models/config.js";
+import { type Config, emptyConfig } from "./config.js";
+import { configKey, parseSpec, SETTING_FIELDS } from "./fields.js";
+import { namesAddress, USER_ONLY_KEYS } from "./trust.js";
+
+const KEYS = [...SETTING_FIELDS.map(configKey), "role_models", "models", "aliases", "fallback"];
+const ALIASES = ["opus", "sonnet", "haiku", "inherit"];
+
+interface Entry {
+  name: string;
+  /** `file:line`. */
+  place: string;
+  node: unknown;
+}
+
+/** One config.yaml. Throws a `CoveyError` that lists each fault, with its line. */
+export function parseConfig(text: string, path: string, owner: "user" | "project"): Config {
+  return new ConfigFile(text, path, owner).read();
+}
+
+class ConfigFile {
+  private readonly config = emptyConfig();
+  private readonly faults: string[] = [];
+  private readonly lines = new LineCounter();
+  private readonly document;
+
+  constructor(
+    text: string,
+    private readonly path: string,
+    private readonly owner: "user" | "project",
+  ) {
+    this.document = parseDocument(text, { lineCounter: this.lines, prettyErrors: false, uniqueKeys: false });
+  }
+
+  read(): Config {
+    const [error] = this.document.errors;
+    if (error) throw new CoveyError(`${this.placeOf(error.pos[0])}: Not valid YAML: ${error.message}.`);
+    const root = { name: "config", place: this.placeOf(0), node: this.document.contents };
+    this.attempt(root, () => this.each(root, snakeCase, (entry) => this.readKey(entry)));
+    if (this.faults.length > 0) throw new CoveyError(this.faults.slice(0, 20).join("\n"));
+    return this.config;
+  }
+
+  private readKey(entry: Entry): void {
+    const { config } = this;
+    if (this.skipsUserOnly(entry)) return;
+    if (!KEYS.includes(entry.name)) throw unknownKey(entry.name, KEYS);
+    if (isEmpty(entry.node)) return;
+    const field = SETTING_FIELDS.find((candidate) => configKey(candidate) === entry.name);
+    if (entry.name === "model") this.readSpec(entry, config.settings, "model");
+    else if (field) Object.assign(config.settings, { [field.key]: field.parse(textOf(entry.node)) });
+    else if (entry.name === "fallback") this.readSpec(entry, config, "fallback");
+    else if (entry.name === "models") this.each(entry, String, (model) => this.readModel(model));
+    else if (entry.name === "aliases") this.each(entry, snakeCase, (alias) => this.readAlias(alias));
+    else {
+      const roleModels = {};
+      this.each(entry, String, (role) => this.readSpec(role, roleModels, role.name));
+      config.settings.roleModels = roleModels;
+    }
+  }
+
+  private readAlias(entry: Entry): void {
+    if (!ALIASES.includes(entry.name)) throw unknownKey(entry.name, ALIASES);
+    this.readSpec(entry, this.config.aliases, entry.name);
+  }
+
+  private readSpec(entry: Entry, target: object, key: string): void {
+    if (isEmpty(entry.node)) return;
+    const spec = parseSpec(textOf(entry.node));
+    if (this.owner === "project" && namesAddress(spec)) this.ignore(entry, "Name that model in your own config.");
+    else Object.assign(target, { [key]: spec });
+  }
+
+  private readModel(model: Entry): void {
+    const faults = this.faults.length;
+    const parsed = ModelConfig.safeParse(this.fieldsOf(model, ModelConfig.shape));
+    if (parsed.success) this.config.models[model.name] = parsed.data;
+    else if (this.faults.length === faults) {
+      throw new CoveyError(parsed.error.issues.map(({ path, message }) => `${path.join(".")}: ${message}.`).join(" "));
+    }
+  }
+
+  /** A model's facts, or its price, with each key checked on its own line. */
+  private fieldsOf(map: Entry, shape: object): object {
+    const known = Object.keys(shape);
+    const fields: Record<string, unknown> = {};
+    this.each(map, snakeCase, (entry) => {
+      if (this.skipsUserOnly(entry)) return;
+      if (!known.includes(entry.name)) throw unknownKey(entry.name, known);
+      if (isEmpty(entry.node)) return;
+      if (entry.name === "fallback") this.readSpec(entry, fields, "fallback");
+      else if (entry.name === "price") fields.price = this.fieldsOf(entry, ModelConfig.shape.price.unwrap().shape);
+      else fields[entry.name] = numberOf(entry.node);
+    });
+    return fields;
+  }
+
+  private skipsUserOnly(entry: Entry): boolean {
+    const instead = USER_ONLY_KEYS.get(entry.name);
+    if (!instead) return false;
+    if (this.owner === "user") throw new CoveyError(`This is not a config key. ${instead}`);
+    this.ignore(entry, instead);
+    return true;
+  }
+
+  private ignore({ place, name }: Entry, instead: string): void {
+    this.config.warnings.push(
+      `${place}: ${name} is ignored: a project cannot raise access, name a server or start a program. ${instead}`,
+    );
+  }
+
+  /** Visits a map's entries under their `spelling`. A fault in one does not hide those in the rest. */
+  private each({ node }: Entry, spelling: (key: string) => string, visit: (entry: Entry) => void): void {
+    if (isEmpty(node)) return;
+    if (!isMap(node)) throw new CoveyError('Expected lines of "key: value", with a space after the colon.');
+    const seen = new Set<string>();
+    for (const { key, value } of node.items) {
+      const entry = {
+        name: spelling(textOf(key)),
+        place: this.placeOf((isNode(key) && key.range?.[0]) || 0),
+        node: isAlias(value) ? (value.resolve(this.document) ?? value) : value,
+      };
+      this.attempt(entry, () => {
+        if (seen.has(entry.name)) throw new CoveyError("It is set twice. Keep one.");
+        seen.add(entry.name);
+        visit(entry);
+      });
+    }
+  }
+
+  private attempt({ place, name }: Entry, read: () => void): void {
+    try {
+      read();
+    } catch (error) {
+      this.faults.push(`${place}: ${name.slice(0, 80)}: ${messageOf(error)}`);
+    }
+  }
+
+  private placeOf(offset: number): string {
+    return `${this.path}:${this.lines.linePos(offset).line}`;
+  }
+}
+
+/** `max_cost` for `max-cost`, `maxCost` and `MAX_COST` alike. */
+function snakeCase(key: string): string {
+  return key.replace(/-|(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase();
+}
+
+function isEmpty(node: unknown): boolean {
+  return node === null || (isScalar(node) && node.value === null);
+}
+
+/** A value as it was typed, so that a file is held to the same rules as a flag: `1.000` is not taken for 1. */
+function textOf(node: unknown): string {
+  if (!isScalar(node)) throw new CoveyError("Expected a single value.");
+  return node.source ?? String(node.value);
+}
+
+function numberOf(node: unknown): number {
+  const n = Number(textOf(node) || Number.NaN);
+  if (Number.isNaN(n)) throw new CoveyError("Expected a plain number, such as 128000 or 0.25.");
+  return n;
+}
+
+function unknownKey(name: string, known: readonly string[]): CoveyError {
+  return new CoveyError(`Unknown key.${didYouMean(name, known) || ` The keys are ${known.join(", ")}.`}`);
+}

@@ -1,0 +1,60 @@
+import { join } from "node:path";
+import { configDir, type Env } from "../common/env.js";
+import { CoveyError, hasCode, messageOf } from "../common/errors.js";
+import { type Config, emptyConfig } from "./config.js";
+import { SETTING_FIELDS, variableName } from "./fields.js";
+import { readText } from "./read-text.js";
+import { restrain } from "./trust.js";
+
+export type { Config };
+
+/** Variables over the project's config over the user's. Throws a `CoveyError` on an unknown key or a bad value. */
+export async function loadConfig(projectDir: string, env: Env): Promise<Config> {
+  const paths = { user: join(configDir(env), "config.yaml"), project: join(projectDir, ".covey", "config.yaml") };
+  const variables = readVariables(env);
+  const user = await readConfig(paths.user, "user");
+  const project = await restrain(await readConfig(paths.project, "project"), user, paths);
+  return [project, variables].reduce(overlay, user);
+}
+
+async function readConfig(path: string, owner: "user" | "project"): Promise<Config> {
+  let text: string;
+  try {
+    text = await readText(path);
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "ENOTDIR")) return emptyConfig();
+    throw new CoveyError(`${path}: ${messageOf(error)}`, { cause: error });
+  }
+  const { parseConfig } = await import("./file.js");
+  return parseConfig(text, path, owner);
+}
+
+function readVariables(env: Env): Config {
+  const config = emptyConfig();
+  for (const field of SETTING_FIELDS) {
+    const text = env[variableName(field)]?.trim();
+    try {
+      if (text) Object.assign(config.settings, { [field.key]: field.parse(text) });
+    } catch (error) {
+      throw new CoveyError(`${variableName(field)}: ${messageOf(error)}`, { cause: error });
+    }
+  }
+  const fallback = env.COVEY_FALLBACK?.trim();
+  return fallback ? { ...config, fallback } : config;
+}
+
+/** Maps are joined entry by entry, and one model's facts field by field. */
+function overlay(weak: Config, strong: Config): Config {
+  const settings = { ...weak.settings, ...strong.settings };
+  if (settings.roleModels) settings.roleModels = { ...weak.settings.roleModels, ...strong.settings.roleModels };
+  const models = { ...weak.models };
+  for (const [spec, model] of Object.entries(strong.models)) models[spec] = { ...models[spec], ...model };
+  return {
+    ...weak,
+    ...strong,
+    settings,
+    models,
+    aliases: { ...weak.aliases, ...strong.aliases },
+    warnings: [...weak.warnings, ...strong.warnings],
+  };
+}
