@@ -11,5 +11,6 @@ export async function readText(path: string): Promise<string> {
   if (info.size > MAX_KB * 1024) throw new CoveyError(`It is over the limit of ${MAX_KB} KB.`);
   const text = decode(await readFile(path));
   if (text.includes("\0")) throw new CoveyError("It is not UTF-8 text. Save it as UTF-8.");
-  return text.replace(/\r\n?/g, "\n");
+  // Text pasted from a web page has no-break spaces, which YAML does not count as indentation.
+  return text.replace(/\r\n?/g, "\n").replaceAll("\u00a0", " ");
 }

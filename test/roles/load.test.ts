@@ -101,6 +101,7 @@ describe("front matter", () => {
     ['permission:\n  bash: {"git *": allow}\n  "*": deny\n  grep: allow', "search"],
     ["tools: {write: true}\npermission: {edit: deny}", "read list search"],
     ["permission: deny", ""],
+    ["tools:\n\u00a0\u00a0bash:\u00a0false", "read list search write edit mcp"],
   ])("%j leaves: %s, whether or not the rest is valid YAML", async (limit, tools) => {
     for (const description of ["Fine", "Sloppy: yes"]) {
       const role = await loadOne(file(`description: ${description}\n${limit}`));
@@ -154,6 +155,7 @@ describe("a bad file", () => {
     [file("tools: Read\ntools: Bash"), /set twice/],
     [file("description: a: b\n  tools: Read"), /indented/],
     [file("tools: Read, no Bash"), /a sentence/],
+    [file("tools:\nbash: false"), /must be indented/],
     [file("tools: 7"), /must hold names/],
     [file("tols: read_file"), /Did you mean "tools"/],
     [Buffer.from(file(), "utf16le"), /UTF-8/],

@@ -61,6 +61,9 @@ function limitOf(key: string, value: unknown): Limit | undefined {
     case "permissionmode":
       return String(value).toLowerCase() === "plan" ? { denied: CHANGING } : undefined;
     default:
+      if (CHANGING.includes(coveyName(key)) && /^(false|no|deny|ask)$/i.test(String(value))) {
+        throw new CoveyError(`"${key}" limits a tool, so it must be indented under "tools" or "permission".`);
+      }
       return undefined;
   }
 }
