@@ -7,7 +7,7 @@ import { configuredRates, FREE, type Listing, lookUp } from "./prices.js";
 import { API_PROVIDERS, type ApiProvider } from "./providers.js";
 import { createTransport } from "./transport.js";
 
-export { fromLanguageModel };
+export { fromLanguageModel, type ModelOptions };
 
 const DEFAULT_CONTEXT = 128_000;
 const DEFAULT_MAX_OUTPUT = 8192;

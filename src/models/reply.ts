@@ -7,7 +7,7 @@ import type {
 import type { ModelReply, ReplyPart, Tokens } from "./model.js";
 
 type StreamPart = LanguageModelV3StreamPart;
-type Block = Extract<ReplyPart, { text: string }>;
+type Block = Exclude<ReplyPart, { type: "tool-call" }>;
 
 /** Reads a stream to its end. Throws unless the provider said that the reply is over: half a reply is no reply. */
 export async function readReply(
@@ -32,7 +32,7 @@ export async function readReply(
         const key = `${type} ${part.id}`;
         let block = blocks.get(key);
         if (!block || part.type.endsWith("start")) {
-          block = { type, text: "" };
+          block = type === "text" ? { type: "text", text: "" } : { type: "reasoning", text: "" };
           blocks.set(key, block);
           parts.push(block);
         }

@@ -44,14 +44,16 @@ export async function openScript(file: string | undefined, { cwd, models }: Mode
 
 async function readScript(path: string): Promise<unknown> {
   const { parse } = await import("yaml");
+  let text = "";
   try {
     const file = await stat(path);
     if (!file.isFile()) throw new Error("it is not a file");
     if (file.size > LARGEST_SCRIPT_MB * 2 ** 20) throw new Error(`it is over ${LARGEST_SCRIPT_MB} MB`);
-    return parse(decode(await readFile(path)), { logLevel: "error" });
+    text = decode(await readFile(path));
+    return parse(text, { logLevel: "error" });
   } catch (error) {
     const cause = hasCode(error, "ENOENT") ? "there is no such file" : messageOf(error).replace(/:?\n.*/s, "");
-    const hint = /alias/i.test(cause) ? ' A star as a key needs quotes: "*".' : "";
+    const hint = /^\*:/m.test(text) ? ' A star as a key needs quotes: "*".' : "";
     throw new CoveyError(`Cannot read the script ${path}: ${cause}.${hint}`);
   }
 }

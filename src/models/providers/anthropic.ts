@@ -48,5 +48,5 @@ function inUnthinkingTurn({ prompt }: Call): boolean {
     ) + 1,
   );
   const first = turn.find((message) => message.role === "assistant");
-  return first !== undefined && first.content.every(({ type }) => type !== "reasoning");
+  return first?.content.every(({ type }) => type !== "reasoning") ?? false;
 }
