@@ -75,8 +75,9 @@ export async function writeJson(pen: Pen, root: Schema, narrow: Narrow): Promise
     }
   }
 
-  async function array({ items, minItems = 0, maxItems = Infinity, uniqueItems }: Schema, path: string): Promise<void> {
-    const item = simplified(Array.isArray(items) ? items[0] : items);
+  async function array(schema: Schema, path: string): Promise<void> {
+    const { minItems = 0, maxItems = Infinity, uniqueItems } = schema;
+    const item = itemOf(schema);
     const before = written(path).length;
     pen.put("[");
     for (let count = 0; count < maxItems; count++) {
@@ -94,8 +95,12 @@ export async function writeJson(pen: Pen, root: Schema, narrow: Narrow): Promise
   await value(simplified(root), "");
 }
 
+export function itemOf({ items }: Schema): Schema {
+  return simplified(Array.isArray(items) ? items[0] : items);
+}
+
 /** Of a union, the first member that is not null: a value that fits it fits the union. */
-export function simplified(definition: JSONSchema7Definition | undefined): Schema {
+function simplified(definition: JSONSchema7Definition | undefined): Schema {
   if (typeof definition !== "object") return {};
   const members = (definition.anyOf ?? definition.oneOf)?.map(simplified);
   if (members) return members.find((member) => member.type !== "null") ?? { type: "null" };

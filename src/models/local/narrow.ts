@@ -1,5 +1,5 @@
 import type { JSONSchema7 } from "@ai-sdk/provider";
-import type { Narrow } from "./json.js";
+import { itemOf, type Narrow } from "./json.js";
 
 const ID = { pattern: "^[A-Za-z][A-Za-z0-9_-]{0,31}$", uniqueItems: true };
 const FILE_NAME = "^[A-Za-z][A-Za-z0-9_-]{0,31}\\.[a-z]{1,4}$";
@@ -10,8 +10,12 @@ const MOST_ITEMS = 4;
 const narrowPlan: Narrow = (path, schema, written) => {
   switch (path) {
     case "agents":
-    case "operations":
       return { ...atMost(schema, MOST_ITEMS), minItems: 1 };
+    case "operations": {
+      const op = itemOf(schema);
+      const items = { ...op, required: [...(op.required ?? []), "outputs"] };
+      return { ...atMost(schema, MOST_ITEMS), minItems: 1, items };
+    }
     case "agents.id":
     case "operations.id":
       return { ...schema, ...ID };
@@ -27,7 +31,7 @@ const narrowPlan: Narrow = (path, schema, written) => {
       return earlier.length === 0 ? undefined : { ...schema, items: { enum: earlier }, uniqueItems: true };
     }
     case "operations.outputs":
-      return { ...atMost(schema, 1), items: { type: "string", pattern: FILE_NAME } };
+      return { ...schema, minItems: 1, maxItems: 1, items: { type: "string", pattern: FILE_NAME } };
     default:
       // It would invent models and commands, and place critics where a plan may not have them.
       return undefined;
@@ -35,14 +39,19 @@ const narrowPlan: Narrow = (path, schema, written) => {
 };
 
 /** Keeps a tool's arguments short and, for covey's own tools, to values that can be accepted. */
-export function narrowFor(tool: string): Narrow {
+export function narrowFor(tool: string, lastResult: string): Narrow {
   if (tool === "submit_plan") return narrowPlan;
+  if (tool === "read_file") {
+    // Left to itself it reads ten lines a step. A file that has more pages says which offset to ask for.
+    return (path, schema) =>
+      path === "limit" || (path === "offset" && !/offset\W+\d/.test(lastResult)) ? undefined : schema;
+  }
   const isProse = tool.startsWith("submit_") || tool === "ask_user";
   return (_path, schema) => {
     if (schema.type === "string" && isProse) return { ...SENTENCES, ...schema };
     if (schema.type !== "array") return schema;
-    const { items } = schema;
-    const sentences = isProse && typeof items === "object" && "type" in items && items.type === "string";
+    const items = itemOf(schema);
+    const sentences = isProse && items.type === "string";
     return { ...atMost(schema, 2 * MOST_ITEMS), ...(sentences && { items: { ...SENTENCES, ...items } }) };
   };
 }

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { cacheDir, type Env } from "../../common/env.js";
 import { CoveyError, messageOf } from "../../common/errors.js";
-import type { Model } from "../model.js";
 import type { ModelOptions } from "../config.js";
+import type { Model } from "../model.js";
 import { type Decoder, loadDecoder } from "./decoder.js";
 import { Repository } from "./hub.js";
 import { Queue } from "./queue.js";

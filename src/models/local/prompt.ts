@@ -62,11 +62,12 @@ function merged(turns: Turn[]): Turn[] {
   return out;
 }
 
+/** Arguments are only named: decoding enforces their types, and each token of a prompt takes time on a CPU. */
 function describeTools(tools: ToolSpec[]): string {
-  const list = tools.map(({ name, description, inputSchema: { $schema, additionalProperties, ...parameters } }) => ({
+  const list = tools.map(({ name, description, inputSchema }) => ({
     name,
     description,
-    parameters,
+    parameters: Object.keys(inputSchema.properties ?? {}),
   }));
   return [
     `You have access to the following tools:\n<tools>${spaced(list)}</tools>`,

@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import type { ModelFailure, ModelReply, ModelRequest, ReplyPart, ToolSpec } from "../model.js";
+import { type Choices, choices, WRITE } from "./choices.js";
 import type { Decoder } from "./decoder.js";
 import { writeJson } from "./json.js";
 import { narrowFor } from "./narrow.js";
 import { OutOfTokens, Pen } from "./pen.js";
-import { CALL_END, CALL_START, resultText, turnsOf } from "./prompt.js";
+import { CALL_END, CALL_START, turnsOf } from "./prompt.js";
 
-const WRITE = "write_artifact";
 /** The context that must be free: for a line that asks for prose, and a short reply. */
 const ASK_TOKENS = 64;
 const SHORTEST_REPLY = 64;
@@ -44,9 +44,9 @@ export async function reply(decoder: Decoder, request: ModelRequest): Promise<Mo
 
 /** `start` begins the model's turn, after one more line from the user if it is given one. */
 async function compose(request: ModelRequest, start: (ask?: string) => Pen): Promise<ReplyPart> {
-  const { tools, mayAnswer } = choices(request);
+  const allowed = choices(request);
   const pen = start();
-  const tool = await pickTool(pen, tools, mayAnswer);
+  const tool = await pickTool(pen, allowed);
   if (tool === undefined) {
     const answer = request.tools.length === 0 ? pen : start("Now give your answer, in plain text.");
     await answer.prose(request.onText);
@@ -62,45 +62,18 @@ async function compose(request: ModelRequest, start: (ask?: string) => Pen): Pro
     await file.prose();
     return { ...call, input: JSON.stringify({ name, content: `${file.text.trim()}\n` }) };
   }
-  await writeJson(pen, tool.inputSchema, narrowFor(tool.name));
+  await writeJson(pen, tool.inputSchema, narrowFor(tool.name, allowed.lastResult));
   const input = pen.text.slice(from);
   pen.put(`}${CALL_END}`);
   return { ...call, input };
 }
 
 /** Puts down the start of a call, up to the tool's name. Undefined if the model would rather answer. */
-async function pickTool(pen: Pen, tools: ToolSpec[], mayAnswer: boolean): Promise<ToolSpec | undefined> {
+async function pickTool(pen: Pen, { tools, mayAnswer }: Choices): Promise<ToolSpec | undefined> {
   if (tools.length === 0) return undefined;
   // SmolLM2 was taught to say "no tool" with an empty list.
   if (mayAnswer && (await pen.pick([`${CALL_START}{`, `${CALL_START}]`, ""])) !== `${CALL_START}{`) return undefined;
   pen.put(`${CALL_START}{"name": `);
   const name = await pen.pick(tools.map((tool) => JSON.stringify(tool.name)));
   return tools.find((tool) => JSON.stringify(tool.name) === name);
-}
-
-/** What the model may do now. Once it goes round in circles, it may only do what ends the op. */
-function choices({ tools, owed, messages }: ModelRequest): { tools: ToolSpec[]; mayAnswer: boolean } {
-  const due = tools.find(({ name }) => name === (owed.files.length > 0 ? WRITE : owed.tool));
-  const offered = tools.filter((tool) => tool.name !== owed.tool || tool === due);
-  return { tools: isStuck(messages) ? offered.filter((tool) => tool === due) : offered, mayAnswer: due === undefined };
-}
-
-/** Whether, since the user last spoke, a call was repeated to no effect or three in a row were refused. */
-function isStuck(messages: ModelRequest["messages"]): boolean {
-  const recent = messages.slice(messages.findLastIndex(({ role }) => role === "user") + 1);
-  const calls = new Map<string, string>();
-  const seen = new Set<string>();
-  let refusals = 0;
-  for (const { content } of recent) {
-    for (const part of typeof content === "string" ? [] : content) {
-      if (part.type === "tool-call") calls.set(part.toolCallId, JSON.stringify([part.toolName, part.input]));
-      if (part.type !== "tool-result") continue;
-      const result = resultText(part.output);
-      const exchange = calls.get(part.toolCallId) + result;
-      refusals = result.startsWith("error: ") ? refusals + 1 : 0;
-      if (seen.has(exchange) || refusals === 3) return true;
-      seen.add(exchange);
-    }
-  }
-  return false;
 }

@@ -1,0 +1,173 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import * as z from "zod";
+import type { Decoder } from "../../../src/models/local/decoder.js";
+import { reply } from "../../../src/models/local/reply.js";
+import { FlowPlan } from "../../../src/plan/schema.js";
+
+const ALPHABET = [...'abzAZ019_-./ ,:"\\nt{}[]<é😀\n'];
+
+/** A text that matches a one-rule GBNF grammar, chosen by `roll`. */
+function derive(grammar: string, roll: (sides: number) => number): string {
+  const tokens = grammar.replace("root ::= ", "").match(/"(\\.|[^"])*"|\[(\\.|[^\]])*\]|\{[\d,]+\}|\S/g)!;
+  const oneOf = <T>(items: T[]) => items[roll(items.length)]!;
+  const atom = (token: string): (() => string) => {
+    if (token === "(") return choice();
+    if (token[0] === '"') return () => JSON.parse(token);
+    return () => oneOf(ALPHABET.filter((char) => new RegExp(token, "u").test(char)));
+  };
+  const choice = () => {
+    const branches: (() => string)[][] = [[]];
+    for (let token = tokens.shift(); token && token !== ")"; token = tokens.shift()) {
+      if (token === "|") {
+        branches.push([]);
+        continue;
+      }
+      const item = atom(token);
+      const count = /^[*+?{]/.test(tokens[0] ?? "") ? tokens.shift()! : "{1,1}";
+      const [least, most] = ({ "*": "0,", "+": "1,", "?": "0,1" }[count] ?? count.slice(1, -1)).split(",");
+      const times = () => Number(least) + roll(most ? Number(most) - Number(least) + 1 : 30);
+      branches.at(-1)!.push(() => Array.from({ length: times() }, item).join(""));
+    }
+    return () => oneOf(branches).reduce((text, item) => text + item(), "");
+  };
+  return choice()();
+}
+
+/** A model with one token a character, which writes anything that its grammar allows. */
+function randomModel(seed: number, context = 100_000): Decoder {
+  const rolls = fc.sample(fc.noBias(fc.nat()), { seed, numRuns: 997 });
+  let next = 0;
+  const tokenize = (text: string) => [...text].map((char) => char.codePointAt(0)!);
+  return {
+    context,
+    tokenize,
+    prompt: (turns) => tokenize(turns.map(({ content }) => content).join("")),
+    cached: () => 0,
+    async *generate(_, { grammar }) {
+      yield* derive(grammar, (sides) => rolls[next++ % rolls.length]! % sides);
+    },
+    close: async () => {},
+  };
+}
+
+const tool = (name: string, schema: z.ZodType) => ({
+  name,
+  description: "",
+  inputSchema: z.toJSONSchema(schema, { io: "input" }),
+});
+const READ = tool("read_file", z.object({ path: z.string() }));
+const WRITE = tool("write_artifact", z.object({ name: z.string(), content: z.string() }));
+const VERDICT = tool("submit_verdict", z.object({ should_continue: z.boolean(), reason: z.string() }));
+const USER = { role: "user", content: [{ type: "text", text: "Go." }] };
+const SEEDS = Array.from({ length: 40 }, (_, seed) => seed);
+
+function ask(model: Decoder, request: any): Promise<any> {
+  const signal = new AbortController().signal;
+  return reply(model, {
+    system: "",
+    messages: [USER],
+    tools: [],
+    owed: { files: [] },
+    maxOutput: 5000,
+    signal,
+    ...request,
+  });
+}
+
+async function partsOf(request: any) {
+  return (await Promise.all(SEEDS.map((seed) => ask(randomModel(seed), request)))).map(({ parts }) => parts[0]);
+}
+
+async function moves(request: any) {
+  return [...new Set((await partsOf(request)).map((part) => part.toolName ?? part.type))].sort();
+}
+
+async function inputsOf(name: string, schema: z.ZodType): Promise<any[]> {
+  const parts = await partsOf({ tools: [tool(name, schema)], owed: { tool: name, files: [] } });
+  return parts.map(({ input }) => schema.parse(JSON.parse(input)));
+}
+
+function exchange(path: string, value: string) {
+  const call = { toolCallId: "1", toolName: "read_file" };
+  return [
+    { role: "assistant", content: [{ type: "tool-call", ...call, input: { path } }] },
+    { role: "tool", content: [{ type: "tool-result", ...call, output: { type: "text", value } }] },
+  ];
+}
+
+test("whatever the model writes fits the schema, and optional fields stay optional", async () => {
+  const schema = z.strictObject({
+    first: z.boolean().optional(),
+    title: z.string().min(2).max(9),
+    id: z.string().regex(/^[a-z]{1,4}\.[a-z]+$/),
+    kind: z.enum(["a", "ab", 'q"\\']),
+    stars: z.int().min(1).max(5),
+    price: z.number().positive(),
+    parts: z
+      .array(z.strictObject({ text: z.string(), tag: z.literal("x").nullish() }))
+      .min(1)
+      .max(2),
+    last: z.array(z.string()).nullish(),
+  });
+  const inputs = await inputsOf("rate", schema);
+  expect(new Set(inputs.map((input) => `${"first" in input} ${"last" in input}`)).size).toBe(4);
+  expect(new Set(inputs.map((input) => input.kind)).size).toBe(3);
+});
+
+test("a plan's ids are unique, and its ops name only its agents and earlier ops", async () => {
+  const plans = await inputsOf("submit_plan", FlowPlan);
+  for (const { agents, operations } of plans) {
+    const [agentIds, opIds] = [agents, operations].map((list) => list.map(({ id }: any) => id));
+    for (const ids of [agentIds, opIds]) expect(ids).toEqual([...new Set(ids)]);
+    for (const [index, op] of operations.entries()) {
+      expect(agentIds).toContain(op.agent_id);
+      for (const id of op.depends_on ?? []) expect(opIds.slice(0, index)).toContain(id);
+    }
+  }
+  expect(plans.some(({ operations }) => operations.at(-1).depends_on?.length)).toBe(true);
+});
+
+test("there is no final answer while something is owed, and files come before the tool that ends the op", async () => {
+  const tools = [READ, WRITE, VERDICT];
+  expect(await moves({ tools: [READ] })).toEqual(["read_file", "text"]);
+  expect(await moves({ tools, owed: { tool: VERDICT.name, files: [] } })).not.toContain("text");
+  expect(await moves({ tools, owed: { tool: VERDICT.name, files: ["a.md"] } })).toEqual([
+    "read_file",
+    "write_artifact",
+  ]);
+});
+
+test("an artifact takes a name that is owed", async () => {
+  for (const { input } of await partsOf({ tools: [WRITE], owed: { files: ["a.md"] } })) {
+    expect(JSON.parse(input)).toEqual({ name: "a.md", content: expect.stringMatching(/\S/) });
+  }
+});
+
+test.each([
+  ["repeats a call", [...exchange("a", "text"), ...exchange("a", "text")]],
+  ["is refused three times", ["a", "b", "c"].flatMap((path) => exchange(path, "error: no such file"))],
+])("a model that %s may only end its op", async (_, steps) => {
+  const request = { tools: [READ, VERDICT], messages: [USER, ...steps] };
+  expect(await moves(request)).toEqual(["text"]);
+  expect(await moves({ ...request, owed: { tool: VERDICT.name, files: [] } })).toEqual(["submit_verdict"]);
+  expect(await moves({ ...request, messages: [USER, ...steps, USER] })).toContain("read_file");
+});
+
+test("no reply passes the output limit, and one that is cut holds no call", async () => {
+  const finishes = new Set();
+  for (const seed of SEEDS) {
+    const maxOutput = 1 + seed * 4;
+    const request = { tools: [READ], owed: { tool: READ.name, files: [] }, maxOutput };
+    const { finish, parts, tokens } = await ask(randomModel(seed), request);
+    expect(tokens.output).toBeLessThanOrEqual(maxOutput);
+    expect(parts[0].type).toBe(finish === "cut" ? "text" : "tool-call");
+    finishes.add(finish);
+  }
+  expect(finishes.size).toBe(2);
+});
+
+test("a prompt past the context is refused", async () => {
+  const failure = await ask(randomModel(1, 1000), { system: "x".repeat(1000) });
+  expect(failure).toMatchObject({ ok: false, kind: "context", billed: "nothing" });
+});
