@@ -4,26 +4,39 @@ export interface Transport {
   watch(signal: AbortSignal, onBytes: () => void): void;
 }
 
-/** A `fetch` without Node's 300 s limits, so that only the idle timeout ends a slow reply. */
+/**
+ * A `fetch` without Node's 300 s limits, so that only the idle timeout ends a slow reply.
+ *
+ * Each request has an agent to itself, which is reused if the response ends and destroyed if the request is aborted.
+ * A shared agent would open a new connection in place of the aborted one.
+ */
 export async function createTransport(): Promise<Transport> {
   const { Agent } = await import("undici");
-  // Node's types describe its own copy of undici, which takes this Agent all the same.
-  const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 }) as unknown as RequestInit["dispatcher"];
+  const spare: InstanceType<typeof Agent>[] = [];
   const watchers = new WeakMap<AbortSignal, () => void>();
   return {
     watch: (signal, onBytes) => watchers.set(signal, onBytes),
     async fetch(url, init) {
-      const response = await fetch(url, { ...init, dispatcher });
-      const onBytes = init?.signal && watchers.get(init.signal);
-      if (!onBytes || !response.ok || !response.body) return response;
-      onBytes();
+      const signal = init?.signal;
+      const onBytes = signal && watchers.get(signal);
+      const agent = spare.pop() ?? new Agent({ headersTimeout: 0, bodyTimeout: 0 });
+      const destroy = () => void agent.destroy();
+      signal?.addEventListener("abort", destroy);
+      // Node's types describe its own copy of undici, which takes this agent all the same.
+      const response = await fetch(url, { ...init, dispatcher: agent as unknown as RequestInit["dispatcher"] });
+      onBytes?.();
       const watched = new TransformStream<Uint8Array, Uint8Array>({
         transform(chunk, controller) {
-          onBytes();
+          onBytes?.();
           controller.enqueue(chunk);
         },
+        flush() {
+          signal?.removeEventListener("abort", destroy);
+          if (!signal?.aborted) spare.push(agent);
+        },
       });
-      return new Response(response.body.pipeThrough(watched), response);
+      const { status, headers } = response;
+      return response.body ? new Response(response.body.pipeThrough(watched), { status, headers }) : response;
     },
   };
 }
