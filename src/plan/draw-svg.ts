@@ -1,4 +1,3 @@
-import type { Point } from "@dagrejs/dagre";
 import { CoveyError } from "../common/errors.js";
 import { count } from "../common/text.js";
 import { link, sortVertices, type Vertex } from "./graph.js";
@@ -10,15 +9,22 @@ const MAX_OPS = 500;
 const MAX_SPANS = 2000;
 
 const LINE_HEIGHT = 18;
+const MARGIN = 16;
 const PADDING = 12;
 /** Of the 13px monospace font, so that boxes can be sized without measuring text. */
 const CHAR_WIDTH = 8;
 
-interface Box {
+// Declared here because the types that dagre ships do not resolve under nodenext.
+interface Point {
+  x: number;
+  y: number;
+}
+
+/** An op, placed by its centre. */
+interface Box extends Point {
+  op: GraphNode;
   width: number;
   height: number;
-  x?: number;
-  y?: number;
 }
 
 export async function drawSvg(nodes: readonly GraphNode[]): Promise<string> {
@@ -26,7 +32,7 @@ export async function drawSvg(nodes: readonly GraphNode[]): Promise<string> {
   refuseIfLarge(vertices);
   const { Graph, layout } = await import("@dagrejs/dagre");
   const graph = new Graph();
-  graph.setGraph({ nodesep: 28, ranksep: 44, marginx: 16, marginy: 16 });
+  graph.setGraph({ nodesep: 28, ranksep: 44, marginy: MARGIN });
   for (const { op, index, dependencies } of vertices) {
     const lines = labelOf(op);
     const width = Math.max(...lines.map((line) => line.length)) * CHAR_WIDTH + 2 * PADDING;
@@ -34,16 +40,26 @@ export async function drawSvg(nodes: readonly GraphNode[]): Promise<string> {
     for (const from of dependencies) graph.setEdge(`n${from.index}`, `n${index}`, {});
   }
   if (nodes.length > 0) layout(graph);
-  const [width, height] = [graph.graph().width ?? 0, graph.graph().height ?? 0].map(Math.ceil);
+  const boxes = vertices.map(({ op, index }): Box => ({ ...graph.node(`n${index}`), op }));
+  const routes: Point[][] = graph.edges().map((edge: { v: string; w: string }) => graph.edge(edge).points);
+  const { left, width, height } = frameOf(boxes, routes.flat());
   return [
-    `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}" role="img" font-family="ui-monospace, Menlo, Consolas, DejaVu Sans Mono, monospace" font-size="13" text-anchor="middle">`,
+    `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="${height}" viewBox="${left} 0 ${width} ${height}" role="img" font-family="ui-monospace, Menlo, Consolas, DejaVu Sans Mono, monospace" font-size="13" text-anchor="middle">`,
     `<title>A graph of ${count(nodes.length, "op")}</title>`,
     '<defs><marker id="arrow" viewBox="0 0 10 10" refX="9" refY="5" markerWidth="6" markerHeight="6" orient="auto"><path d="M0 0L10 5L0 10z" fill="#6e7781"/></marker></defs>',
-    '<rect width="100%" height="100%" fill="#ffffff"/>',
-    ...graph.edges().map((edge) => arrow(graph.edge(edge).points)),
-    ...vertices.map(({ op, index }) => box(op, graph.node(`n${index}`))),
+    `<rect x="${left}" width="${width}" height="${height}" fill="#ffffff"/>`,
+    ...routes.map(arrow),
+    ...boxes.map(box),
     "</svg>",
   ].join("\n");
+}
+
+/** The layout's own size covers only the boxes, and would clip an edge that goes round them. */
+function frameOf(boxes: readonly Box[], points: readonly Point[]): { left: number; width: number; height: number } {
+  const xs = [...boxes.flatMap(({ x, width }) => [x - width / 2, x + width / 2]), ...points.map(({ x }) => x)];
+  const left = Math.floor(Math.min(0, ...xs)) - MARGIN;
+  const bottom = Math.max(0, ...boxes.map(({ y, height }) => y + height / 2));
+  return { left, width: Math.ceil(Math.max(0, ...xs)) + MARGIN - left, height: Math.ceil(bottom) + MARGIN };
 }
 
 function refuseIfLarge(vertices: readonly Vertex<GraphNode>[]): void {
@@ -66,7 +82,7 @@ function labelOf(node: GraphNode): string[] {
   return [node.id, workerOf(node), ...(notes ? [notes] : [])].map(printable);
 }
 
-function box(node: GraphNode, { x = 0, y = 0, width, height }: Box): string {
+function box({ op: node, x, y, width, height }: Box): string {
   const { fill, stroke } = coloursOf(node.status);
   const top = y - height / 2;
   const lines = labelOf(node).map((line, index) => {

@@ -36,10 +36,10 @@ export function namesFile(instruction: string): boolean {
 const ORDER = String.raw`(?:^|[.;:!,\n] ?|\b(?:then|and|please|you (?:should|must|will)|(?:job|task|role) is to) )`;
 const SOME = String.raw`(?:(?:the|your|all|other|remaining|several|multiple|more|each|an?|\d{1,3}|two|three) ){0,3}`;
 /** Bare "workers" are usually threads or processes, so they count only as "the other workers". */
-const TEAM = String.raw`${SOME}(?:team|teammates|(?:sub-?)?agents?|other workers|specialists)`;
+const TEAM = `${SOME}(?:team|teammates|(?:sub-?)?agents?|other workers|specialists)`;
 /** "Manage the team page" and "the agent's config" are about something else. */
 const END = String.raw`(?= ?(?:$|[.,;:!\n])| (?:to|and|so|on|for|as|in|that|who|until|with)\b|(?:'s|s?') (?:work|efforts)\b)`;
-const WORK = String.raw`${SOME}(?:work|(?:sub-?)?tasks?|it|this|them|rest|parts?|implementation)`;
+const WORK = `${SOME}(?:work|(?:sub-?)?tasks?|it|this|them|rest|parts?|implementation)`;
 const DELEGATION = new RegExp(
   `${ORDER}(${[
     `(?:co-?ordinate|orchestrate|organi[sz]e|manage|supervise|oversee|lead|direct|spawn|recruit)(?: the (?:work|efforts) of| between| among)? ${TEAM}${END}`,

@@ -1,7 +1,7 @@
-import type * as z from "zod";
+import * as z from "zod";
 import { fieldMeant, isMapping, nameOf } from "./draft.js";
 import { error, type Problem, pathTo, quote } from "./problem.js";
-import { FlowAgent, FlowOp, FlowPlan } from "./schema.js";
+import { FlowAgent, FlowOp, FlowPlan, PlanFile } from "./schema.js";
 
 const TYPE_NAMES: Readonly<Record<string, string>> = {
   string: "text",
@@ -17,8 +17,29 @@ interface Owner {
   value: unknown;
 }
 
+const Outline = PlanFile.extend({ agents: z.array(z.unknown()), operations: z.array(z.unknown()).min(1) });
+
+/** The plan, or all that is wrong with its shape. Entry by entry, as zod overflows the stack on a list with very many issues. */
+export function parseShape(input: unknown): { plan: FlowPlan } | { problems: Problem[] } {
+  const outline = Outline.safeParse(input);
+  const issues = [...(outline.error?.issues ?? [])];
+  function parseList<T>(list: string, schema: z.ZodType<T>): T[] {
+    const entries = valueAt(input, [list]);
+    return Array.from(Array.isArray(entries) ? entries : []).flatMap((entry, index) => {
+      const parsed = schema.safeParse(entry);
+      for (const issue of parsed.error?.issues ?? []) issues.push({ ...issue, path: [list, index, ...issue.path] });
+      return parsed.success ? [parsed.data] : [];
+    });
+  }
+  const agents = parseList("agents", FlowAgent);
+  const operations = parseList("operations", FlowOp);
+  if (!outline.success || issues.length > 0) return { problems: shapeProblems(input, issues) };
+  const { $schema: _, ...rest } = outline.data;
+  return { plan: { ...rest, agents, operations } };
+}
+
 /** The schema's complaints about `input`, reworded to say what to write instead. */
-export function shapeProblems(input: unknown, issues: readonly z.core.$ZodIssue[]): Problem[] {
+function shapeProblems(input: unknown, issues: readonly z.core.$ZodIssue[]): Problem[] {
   const misspelt = new Set<string>();
   const problems = issues.flatMap((issue) => {
     const path = issue.path.reduce<string>(pathTo, "");

@@ -56,7 +56,20 @@ function load(text: string): Loaded {
   if (Buffer.byteLength(text) > MAX_PLAN_BYTES) {
     return { message: "the file is over the limit of 16 MB. Split it into several plans.", line: 1 };
   }
+  if (hasTooManyItems(text)) {
+    return {
+      message: `the file is over the limit of ${count(MAX_VALUES, "value")}. Split it into several plans.`,
+      line: 1,
+    };
+  }
   return loadJson(text) ?? loadYaml(text);
+}
+
+/** Counts the marks that start an item, as parsing 16 MB of `1,1,1` before measuring it would take over a gigabyte. */
+function hasTooManyItems(text: string): boolean {
+  const mark = /[,[{]|-\s/g;
+  for (let marks = 0; mark.test(text); marks++) if (marks === MAX_VALUES) return true;
+  return false;
 }
 
 /** The fast path. All that it is unsure of goes to the YAML parser, which reads JSON too and can name the line. */
@@ -120,6 +133,10 @@ function loadYaml(source: string): Loaded {
 
 const SYNTAX_ADVICE: readonly (readonly [RegExp, string])[] = [
   [/duplicated/, "Keep one of the two."],
+  [
+    /deficient/,
+    "Close any bracket or quote left open above, and indent all its lines, the last too, deeper than its key.",
+  ],
   [/indentation|mapping/, 'Check the indentation and brackets, and quote text that holds ": ".'],
   [/null byte|non-printable/, "Save the file as UTF-8 text."],
   [/maxDepth/, "A plan nests only four levels deep."],

@@ -5,8 +5,8 @@ import { link } from "./graph.js";
 import { resolveNames } from "./names.js";
 import { error, type Problem, quote } from "./problem.js";
 import { components } from "./reach.js";
-import { type FlowPlan, PlanFile } from "./schema.js";
-import { shapeProblems } from "./shape.js";
+import type { FlowPlan } from "./schema.js";
+import { parseShape } from "./shape.js";
 import { warnings } from "./warnings.js";
 
 export interface PlanRules {
@@ -25,19 +25,18 @@ export interface PlanCheck {
   plan?: FlowPlan;
 }
 
-/** The most agents, and the most ops, in any plan. */
+/** The most items in any list of a plan: agents, ops, or one op's dependencies or outputs. */
 const MAX_ENTRIES = 100_000;
 
 /** Every problem of a plan at once. Nothing is repaired: `plan` is the input, with nulls read as absent. */
 export function checkPlan(input: unknown, rules: PlanRules): PlanCheck {
   const oversize = overLimit(input);
   if (oversize.length > 0) return { valid: false, problems: oversize };
-  const parsed = PlanFile.safeParse(input);
-  if (!parsed.success) {
-    const problems = shapeProblems(input, parsed.error.issues);
-    return { valid: false, problems: problems.concat(checkDraft(salvage(input, rules.earlier), rules)) };
+  const shape = parseShape(input);
+  if ("problems" in shape) {
+    return { valid: false, problems: shape.problems.concat(checkDraft(salvage(input, rules.earlier), rules)) };
   }
-  const { $schema: _, ...plan } = parsed.data;
+  const { plan } = shape;
   const problems = checkDraft(draftOf(plan, rules.earlier), rules);
   return problems.some(({ severity }) => severity === "error")
     ? { valid: false, problems }
@@ -69,10 +68,19 @@ const LISTS = { agent: "agents", op: "operations" } as const;
 function overLimit(input: unknown): Problem[] {
   return (["agent", "op"] as const).flatMap((kind) => {
     const list = isMapping(input) ? input[LISTS[kind]] : undefined;
-    if (!Array.isArray(list) || list.length <= MAX_ENTRIES) return [];
+    if (!Array.isArray(list)) return [];
+    if (list.length <= MAX_ENTRIES) return list.flatMap((entry, index) => longLists(entry, `${LISTS[kind]}[${index}]`));
     const message = `the plan has ${count(list.length, kind)}, over the limit of ${count(MAX_ENTRIES, kind)}. Split it into several plans.`;
     return error(`too-many-${kind}s`, LISTS[kind], message);
   });
+}
+
+function longLists(entry: unknown, path: string): Problem[] {
+  const isLong = (value: unknown) => Array.isArray(value) && value.length > MAX_ENTRIES;
+  if (!isMapping(entry) || !Object.values(entry).some(isLong)) return [];
+  return [
+    error("bad-shape", path, `${path} holds a list over the limit of ${count(MAX_ENTRIES, "item")}. Shorten it.`),
+  ];
 }
 
 function overCap(kind: "agent" | "op", size: number, cap = Number.POSITIVE_INFINITY, earlier = 0): Problem[] {

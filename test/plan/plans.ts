@@ -1,0 +1,51 @@
+import { checkPlan } from "../../src/plan/validate.js";
+
+export const rules = { roles: ["explorer", "implementer", "critic", "generalist"] };
+
+export const EXAMPLE = `goal: Make the date parser accept ISO weeks
+agents:
+  - {id: scout, role: explorer}
+  - {id: fixer, role: implementer, model: claude-code/opus-4-7, guidance: Keep the change small.}
+  - {id: judge, role: critic}
+operations:
+  - id: survey
+    agent_id: scout
+    instruction: Read src/dates and list each place that parses a date in inventory.md, for the fixer.
+    outputs: [inventory.md]
+  - id: fix
+    agent_id: fixer
+    depends_on: [survey]
+    instruction: Follow ../scout/inventory.md, make the change and describe it in changes.md.
+    outputs: [changes.md]
+    check: npm test
+  - id: review
+    agent_id: judge
+    depends_on: [survey, fix]
+    control: true
+    instruction: Judge ../fixer/changes.md and the code against the goal.
+synthesis: true
+`;
+
+export function op(id, depends_on = [], rest = {}) {
+  return { id, agent_id: "w", instruction: `Write ${id}.md`, depends_on, ...rest };
+}
+
+/** A plan with a generalist for each agent that the ops name. */
+export function planOf(operations, rest = {}) {
+  const agents = [...new Set(operations.map((each) => each.agent_id))].map((id) => ({ id, role: "generalist" }));
+  return { agents, operations, ...rest };
+}
+
+export function found(plan, more = {}) {
+  return checkPlan(plan, { ...rules, ...more }).problems.map(({ code, path }) => `${code} ${path}`.trim());
+}
+
+export function messages(plan, more = {}) {
+  return checkPlan(plan, { ...rules, ...more })
+    .problems.map(({ message }) => message)
+    .join("\n");
+}
+
+export function times(n, make) {
+  return Array.from({ length: n }, (_, index) => make(index));
+}
