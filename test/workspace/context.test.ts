@@ -1,0 +1,92 @@
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { CoveyError } from "../../src/common/errors.js";
+import { addContext } from "../../src/workspace/context.js";
+import { writeFiles } from "../support/files.js";
+import { project } from "../tools/support.js";
+
+describe("files", () => {
+  test("keep their paths; the user may add secrets by name and files from outside", async () => {
+    const { context, call, outer } = project({ ".env": "KEY=1", "src/a.ts": "a", "src/.env": "", "src/lib/b.ts": "" });
+    writeFiles(outer, { "x/notes.md": "x", "y/notes.md": "y", "docs/c.md": "", "docs/id_rsa": "" });
+    const paths = ["src", "src/a.ts", ".env", "../x/notes.md", join(outer, "y/notes.md"), "../docs"];
+    expect(await addContext({ paths, diff: false, by: "user" }, context)).toEqual([
+      ...["src/a.ts", "src/lib/b.ts", ".env", "notes.md", "notes-2.md", "docs/c.md"],
+    ]);
+    expect(await call("read_file", { path: "../_context/.env" })).toBe("KEY=1");
+    expect(await call("read_file", { path: "../_context/notes-2.md" })).toBe("y");
+  });
+
+  test("a refused request copies nothing", async () => {
+    const { context, artifactRoot } = project({ "a.ts": "" });
+    const request = addContext({ paths: ["a.ts", "b.ts"], diff: false, by: "user" }, context);
+    await expect(request).rejects.toThrow(new CoveyError('b.ts does not exist. Did you mean "a.ts"?'));
+    expect(existsSync(join(artifactRoot, "_context"))).toBe(false);
+  });
+});
+
+describe("the diff", () => {
+  async function diffOf(context, base?: string) {
+    const [name] = await addContext({ paths: [], diff: true, base, by: "user" }, context);
+    return readFileSync(join(context.artifactRoot, "_context", name), "utf8");
+  }
+  const filesOf = (diff) => Array.from(diff.matchAll(/^diff --git a\/(.*) b\//gm), (match) => match[1]);
+
+  function branch() {
+    const made = project({ ".gitignore": "*.log", ".env": "OLD_KEY", kept: "1\n", edited: "1\n", gone: "bye\n" });
+    made.git("init", "-b", "main");
+    made.git("add", ".");
+    made.git("commit", "-m", "first");
+    made.git("switch", "-c", "feature");
+    writeFiles(made.dir, { committed: "c\n" });
+    made.git("add", ".");
+    made.git("commit", "-m", "second");
+    writeFiles(made.dir, { edited: "2\n", "new é*": "n\n", "a.log": "l", ".env": "NEW_KEY", "k/tls.pem": "NEW_KEY" });
+    rmSync(join(made.dir, "gone"));
+    return made;
+  }
+
+  test("holds all work since the fork, without secrets, and leaves the index alone", async () => {
+    const { context, dir } = branch();
+    const index = readFileSync(join(dir, ".git/index"));
+    const diff = await diffOf(context);
+    expect(filesOf(diff)).toEqual(["committed", "edited", "gone", "new é*"]);
+    expect(diff).not.toContain("_KEY");
+    expect(readFileSync(join(dir, ".git/index"))).toEqual(index);
+  });
+
+  test("takes a base, and never replaces an earlier diff", async () => {
+    const { context, call } = branch();
+    expect(filesOf(await diffOf(context, "HEAD"))).toEqual(["edited", "gone", "new é*"]);
+    expect(await call("add_context", { diff: true })).toBe("Added ../_context/diff-2.patch");
+    expect(await call("add_context", { diff: true })).toBe("Added ../_context/diff-2.patch");
+    await expect(diffOf(context, "--cached")).rejects.toThrow(/"--cached" is not a branch/);
+  });
+
+  test("runs no diff, text conversion or monitor program", async () => {
+    const { context, git, outer, dir } = branch();
+    writeFiles(dir, { ".git/info/attributes": "* diff=mine" });
+    for (const key of ["diff.external", "diff.mine.textconv", "core.fsmonitor"]) {
+      git("config", key, `touch '${outer}/ran' #`);
+    }
+    expect(await diffOf(context)).toContain("-1\n+2\n");
+    expect(existsSync(join(outer, "ran"))).toBe(false);
+  });
+
+  test("covers only the project, in a subfolder of a repository with no commits", async () => {
+    const { context, git, outer } = project({ a: "a\n", ".npmrc": "token" });
+    git("init", outer);
+    writeFiles(outer, { other: "o\n" });
+    git("add", outer);
+    writeFiles(context.projectDir, { b: "b\n" });
+    expect(filesOf(await diffOf(context))).toEqual(["a", "b"]);
+  });
+
+  test("says when there is no repository, or no change", async () => {
+    const { context, git } = project();
+    await expect(diffOf(context)).rejects.toThrow(/not in a git repository/);
+    git("init");
+    expect(await diffOf(context)).toBe("No changes.\n");
+  });
+});
