@@ -2,12 +2,16 @@ import type { ModelRequest, ToolSpec } from "../model.js";
 import { resultText } from "./prompt.js";
 
 export const WRITE = "write_artifact";
+const READ = "read_file";
+const CHANGES = ["write_file", "edit_file", "shell"];
+/** A word with an extension, perhaps at the end of a sentence. */
+const FILE_NAME = /^(.+\.[A-Za-z]\w{0,9})\.?$/;
+const MOST_PATHS = 1000;
 const MOST_REFUSALS = 3;
 
 export interface Choices {
   tools: ToolSpec[];
   mayAnswer: boolean;
-  lastResult: string;
 }
 
 interface Exchange {
@@ -26,7 +30,36 @@ export function choices({ tools, owed, messages }: ModelRequest): Choices {
   const justWrote = last?.tool === WRITE && !isRefusal(last);
   const allowed = (tool: ToolSpec) =>
     tool === due || !(stuck || tool.name === owed.tool || (justWrote && tool.name === WRITE));
-  return { tools: tools.filter(allowed), mayAnswer: due === undefined, lastResult: last?.result ?? "" };
+  const offered = tools
+    .filter(allowed)
+    .flatMap((tool) => (tool.name === READ ? readingOf(tool, unread(messages, exchanges, owed.files), last) : tool));
+  return { tools: offered, mayAnswer: due === undefined };
+}
+
+/** Left to itself a small model reads folders, files that it invents, or ten lines a step. */
+function readingOf(tool: ToolSpec, paths: string[], last: Exchange | undefined): ToolSpec[] {
+  const hasMorePages = last?.tool === READ && /offset\W+\d/.test(last.result.slice(-200));
+  if (hasMorePages) return [tool];
+  if (paths.length === 0) return [];
+  return [{ ...tool, inputSchema: { type: "object", properties: { path: { enum: paths } }, required: ["path"] } }];
+}
+
+/** The files that the model has been told of, and has not read since it last changed anything. */
+function unread(messages: ModelRequest["messages"], exchanges: Exchange[], owed: string[]): string[] {
+  const said = messages.flatMap((message) =>
+    message.role === "user" ? message.content.flatMap((part) => (part.type === "text" ? part.text : [])) : [],
+  );
+  const named = [
+    ...said,
+    ...exchanges.filter(({ tool }) => tool !== READ && tool !== WRITE).map(({ result }) => result),
+  ]
+    .flatMap((text) => text.split(/[^\p{L}\p{N}_@./-]+/u))
+    .flatMap((word) => word.match(FILE_NAME)?.[1] ?? []);
+  const listed = exchanges.filter((call) => call.tool === "list_files" && !isRefusal(call));
+  const paths = new Set([...named, ...listed.flatMap(({ result }) => result.split("\n").filter(isListedFile))]);
+  const sinceChange = exchanges.slice(exchanges.findLastIndex(({ tool }) => CHANGES.includes(tool)) + 1);
+  const read = new Set(sinceChange.filter(({ tool }) => tool === READ).map(({ input }) => JSON.stringify(input)));
+  return [...paths].filter((path) => !owed.includes(path) && !read.has(JSON.stringify({ path }))).slice(-MOST_PATHS);
 }
 
 /** The tool calls since the user last spoke. */
@@ -50,4 +83,9 @@ function isStuck(exchanges: Exchange[]): boolean {
 
 function isRefusal({ result }: Exchange): boolean {
   return result.startsWith("error: ");
+}
+
+/** A line of a listing, other than a remark such as "No files." or "[Not listed: …]". */
+function isListedFile(line: string): boolean {
+  return /[^.\]]$/.test(line);
 }

@@ -13,6 +13,7 @@ export type Narrow = (path: string, schema: Schema, written: Written) => Schema 
 export type Written = (path: string) => string[];
 
 const CHARACTER = String.raw`([^"\\\x00-\x1f] | "\\" ["\\/nrt])`;
+const VISIBLE = String.raw`[^"\\\x00-\x20]`;
 const STRING_BODY = /^(?:[^"\\]|\\.)*/;
 /** The patterns that read the same in GBNF: character classes with counts, and escaped dots. */
 const PLAIN_PATTERN = /^\^((?:(?:\[[\w./-]+\]|\\\.)(?:[*+?]|\{\d+(?:,\d*)?\})?)+)\$$/;
@@ -113,12 +114,13 @@ async function string(pen: Pen, schema: Schema, earlier: string[]): Promise<stri
   const { minLength = 0, maxLength } = schema;
   const pattern = schema.pattern?.match(PLAIN_PATTERN)?.[1]?.replaceAll("\\.", '"."');
   const bounded = pattern === undefined && maxLength !== undefined;
+  const free = minLength > 0 ? `${VISIBLE} ${CHARACTER}{${minLength - 1},}` : `${CHARACTER}*`;
   const bodyOf = (text: string) => text.match(STRING_BODY)?.[0] ?? "";
   const enough = (text: string, late: boolean) => {
     const { length } = bodyOf(text);
     return text[length] === '"' || (bounded && length > 2 * minLength && (late || length >= maxLength));
   };
-  const text = await pen.sample(`${pattern ?? `${CHARACTER}{${minLength},}`} "\\"" .*`, enough, bounded);
+  const text = await pen.sample(`${pattern ?? free} "\\"" .*`, enough, bounded);
   const body = bodyOf(text);
   if (bounded) return JSON.stringify([...JSON.parse(`"${body}"`)].slice(0, maxLength).join("")).slice(1, -1);
   let unique = body;

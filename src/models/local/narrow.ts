@@ -39,13 +39,8 @@ const narrowPlan: Narrow = (path, schema, written) => {
 };
 
 /** Keeps a tool's arguments short and, for covey's own tools, to values that can be accepted. */
-export function narrowFor(tool: string, lastResult: string): Narrow {
+export function narrowFor(tool: string): Narrow {
   if (tool === "submit_plan") return narrowPlan;
-  if (tool === "read_file") {
-    // Left to itself it reads ten lines a step. A file that has more pages says which offset to ask for.
-    return (path, schema) =>
-      path === "limit" || (path === "offset" && !/offset\W+\d/.test(lastResult)) ? undefined : schema;
-  }
   const isProse = tool.startsWith("submit_") || tool === "ask_user";
   return (_path, schema) => {
     if (schema.type === "string" && isProse) return { ...SENTENCES, ...schema };

@@ -44,9 +44,8 @@ export async function reply(decoder: Decoder, request: ModelRequest): Promise<Mo
 
 /** `start` begins the model's turn, after one more line from the user if it is given one. */
 async function compose(request: ModelRequest, start: (ask?: string) => Pen): Promise<ReplyPart> {
-  const allowed = choices(request);
   const pen = start();
-  const tool = await pickTool(pen, allowed);
+  const tool = await pickTool(pen, choices(request));
   if (tool === undefined) {
     const answer = request.tools.length === 0 ? pen : start("Now give your answer, in plain text.");
     await answer.prose(request.onText);
@@ -62,7 +61,7 @@ async function compose(request: ModelRequest, start: (ask?: string) => Pen): Pro
     await file.prose();
     return { ...call, input: JSON.stringify({ name, content: `${file.text.trim()}\n` }) };
   }
-  await writeJson(pen, tool.inputSchema, narrowFor(tool.name, allowed.lastResult));
+  await writeJson(pen, tool.inputSchema, narrowFor(tool.name));
   const input = pen.text.slice(from);
   pen.put(`}${CALL_END}`);
   return { ...call, input };

@@ -1,6 +1,6 @@
 import { createReadStream, createWriteStream, statSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { text } from "node:stream/consumers";
+import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { cacheDir, type Env, homeDir } from "../../common/env.js";
 import { CoveyError } from "../../common/errors.js";
@@ -11,6 +11,7 @@ import { convert } from "./convert.js";
 import type { Repository } from "./hub.js";
 
 const SAFETENSORS = "model.safetensors";
+const GGUF_STARTS = ["GGUF\x02\0\0\0", "GGUF\x03\0\0\0"];
 const HUB_NAME = /^(\w[\w.-]*\/\w[\w.-]*)(?:\/((?:\w[\w.-]*\/)*\w[\w.+-]*\.gguf))?$/i;
 
 export interface Weights {
@@ -58,6 +59,6 @@ export async function fetchWeights(
 }
 
 export async function assertGguf(path: string): Promise<void> {
-  const magic = await text(createReadStream(path, { end: 3 }));
-  if (magic !== "GGUF") throw new CoveyError(`${path} is not a GGUF file.`);
+  const start = (await buffer(createReadStream(path, { end: 7 }))).toString("latin1");
+  if (!GGUF_STARTS.includes(start)) throw new CoveyError(`${path} is not a GGUF file of version 2 or 3.`);
 }

@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
@@ -100,7 +100,8 @@ test("the user is asked only once, and a GGUF opens by its path with the configu
   expect(asked).toEqual([expect.stringMatching(/runtime.*270 MB/)]);
 });
 
-test("a damaged GGUF is a clear error", async () => {
-  const cwd = tempDir({ "bad.gguf": "GGUF and then nothing of use" });
+test("a GGUF that was cut short is a clear error", async () => {
+  const whole = readFileSync(join(cache, "covey/models", NAME, "converted.gguf"));
+  const cwd = tempDir({ "bad.gguf": whole.subarray(0, 5_000_000) });
   await expect(openLocalModel("bad.gguf", { ...options, cwd })).rejects.toThrow(/^Could not load .*bad\.gguf: /);
 });

@@ -59,7 +59,7 @@ const tool = (name: string, schema: z.ZodType) => ({
 const READ = tool("read_file", z.object({ path: z.string() }));
 const WRITE = tool("write_artifact", z.object({ name: z.string(), content: z.string() }));
 const VERDICT = tool("submit_verdict", z.object({ should_continue: z.boolean(), reason: z.string() }));
-const USER = { role: "user", content: [{ type: "text", text: "Go." }] };
+const USER = { role: "user", content: [{ type: "text", text: "Go through src/ and notes.txt." }] };
 const SEEDS = Array.from({ length: 40 }, (_, seed) => seed);
 
 function ask(model: Decoder, request: any): Promise<any> {
@@ -88,8 +88,8 @@ async function inputsOf(name: string, schema: z.ZodType): Promise<any[]> {
   return parts.map(({ input }) => schema.parse(JSON.parse(input)));
 }
 
-function exchange(path: string, value: string) {
-  const call = { toolCallId: "1", toolName: "read_file" };
+function exchange(path: string, value: string, toolName = "read_file") {
+  const call = { toolCallId: "1", toolName };
   return [
     { role: "assistant", content: [{ type: "tool-call", ...call, input: { path } }] },
     { role: "tool", content: [{ type: "tool-result", ...call, output: { type: "text", value } }] },
@@ -138,6 +138,18 @@ test("there is no final answer while something is owed, and files come before th
   ]);
 });
 
+test("it reads only files that it was told of, and each once until something changes", async () => {
+  const pathsAfter = async (...steps: any[]) => {
+    const parts = await partsOf({ tools: [READ], messages: [USER, ...steps.flat()] });
+    return [...new Set(parts.flatMap(({ input }) => (input ? JSON.parse(input).path : [])))].sort();
+  };
+  const read = exchange("notes.txt", "cart.length");
+  expect(await pathsAfter()).toEqual(["notes.txt"]);
+  expect(await pathsAfter(read)).toEqual([]);
+  expect(await pathsAfter(read, exchange(".", "Makefile\nsrc/a.js", "list_files"))).toEqual(["Makefile", "src/a.js"]);
+  expect(await pathsAfter(read, exchange("notes.txt", "Edited", "edit_file"))).toEqual(["notes.txt"]);
+});
+
 test("an artifact takes a name that is owed", async () => {
   for (const { input } of await partsOf({ tools: [WRITE], owed: { files: ["a.md"] } })) {
     expect(JSON.parse(input)).toEqual({ name: "a.md", content: expect.stringMatching(/\S/) });
@@ -158,7 +170,7 @@ test("no reply passes the output limit, and one that is cut holds no call", asyn
   const finishes = new Set();
   for (const seed of SEEDS) {
     const maxOutput = 1 + seed * 4;
-    const request = { tools: [READ], owed: { tool: READ.name, files: [] }, maxOutput };
+    const request = { tools: [VERDICT], owed: { tool: VERDICT.name, files: [] }, maxOutput };
     const { finish, parts, tokens } = await ask(randomModel(seed), request);
     expect(tokens.output).toBeLessThanOrEqual(maxOutput);
     expect(parts[0].type).toBe(finish === "cut" ? "text" : "tool-call");
