@@ -1,0 +1,133 @@
+/**
+ * The run's one budget. A step reserves its worst case before it is sent and settles afterwards,
+ * so `spent + reserved <= cap` holds at every event, at any concurrency.
+ */
+import type { Cap } from "./events.js";
+import { type Op, parentOf, type RunState, SYNTHESIS } from "./state.js";
+import { COST_PER_DOLLAR, noUsage, type Usage } from "./usage.js";
+
+const DEFAULT_MAX_STEPS = 2000;
+const STEPS_PER_GIVEN_OP = 20;
+
+/** Kept for a parent's conclusion while its workers run. */
+export const PARENT_STEPS = 3;
+
+/** Kept for each conclusion, though never more than `CLOSING_SHARE` of a cap. The input holds a full tool result. */
+const CLOSING = { input: 18_000, output: 2000 };
+const CLOSING_SHARE = 0.25;
+
+/** A shorter reply is not worth paying for its input. */
+const LEAST_OUTPUT = 256;
+
+/** The most that a token can cost, in whole units of `Usage.cost`. */
+export interface TokenPrices {
+  input: number;
+  output: number;
+}
+
+export interface StepRequest {
+  /** An upper bound, never an estimate. */
+  input: number;
+  maxOutput: number;
+  /** Wait for steps in flight, if there are any, before going below this. */
+  minOutput: number;
+  prices: TokenPrices | undefined;
+}
+
+export type Grant = { kind: "go"; worst: Usage } | { kind: "wait" } | { kind: "refused"; cap: Cap };
+
+export function maxSteps({ settings, job }: Pick<RunState, "settings" | "job">): number {
+  return settings.maxSteps ?? Math.max(DEFAULT_MAX_STEPS, STEPS_PER_GIVEN_OP * (job.plan?.operations.length ?? 0));
+}
+
+/** The parents whose conclusions `op` must leave room for. A parent that concludes draws on its own share. */
+function parentsBefore(state: RunState, op: Op): Op[] {
+  if (op.kind === "synthesis") return [];
+  if (op.keptSteps === 0) return [...state.parents];
+  const above: Op[] = [];
+  for (let parent = parentOf(op); parent; parent = parentOf(parent)) above.push(parent);
+  return above;
+}
+
+function owesSynthesis(state: RunState, op: Op): boolean {
+  return state.wantsSynthesis && op.id !== SYNTHESIS;
+}
+
+function freeSteps(state: RunState, op: Op, parents: Op[]): number {
+  const kept = parents.reduce((sum, { keptSteps }) => sum + keptSteps, owesSynthesis(state, op) ? 1 : 0);
+  return maxSteps(state) - state.spent.steps - state.reserved.steps - kept;
+}
+
+/** The steps that `op` and any workers of its own could still take. */
+export function stepsLeft(state: RunState, op: Op): number {
+  const others = [...state.parents].filter((parent) => parent !== op);
+  return freeSteps(state, op, others);
+}
+
+/** One of the caps that tokens count against, as `op` sees it. */
+interface Meter {
+  cap: Cap;
+  prices: TokenPrices;
+  /** What is neither spent nor kept back, and the part of that which steps in flight have reserved. */
+  left: number;
+  reserved: number;
+}
+
+function meters(state: RunState, op: Op, prices: TokenPrices | undefined): Meter[] {
+  const meter = (cap: Cap, limit: number, prices: TokenPrices, read: (usage: Usage) => number): Meter => {
+    const closing = Math.min(limit * CLOSING_SHARE, CLOSING.input * prices.input + CLOSING.output * prices.output);
+    const kept = parentsBefore(state, op).reduce(
+      (sum, parent) => sum + closing + parent.lastTokens * prices.input,
+      owesSynthesis(state, op) ? closing : 0,
+    );
+    return { cap, prices, left: limit - read(state.spent) - Math.ceil(kept), reserved: read(state.reserved) };
+  };
+  const { maxTokens, maxCost } = state.settings;
+  const all: Meter[] = [];
+  if (maxTokens !== undefined) all.push(meter("tokens", maxTokens, { input: 1, output: 1 }, (u) => u.input + u.output));
+  if (maxCost !== undefined) {
+    // Under a cost cap, an unknown price is one that nothing can pay.
+    const limit = prices ? Math.floor(maxCost * COST_PER_DOLLAR) : -1;
+    all.push(meter("cost", limit, prices ?? { input: 1, output: 1 }, (u) => u.cost));
+  }
+  return all;
+}
+
+function outputWithin(amount: number, input: number, prices: TokenPrices): number {
+  const rest = amount - input * prices.input;
+  if (rest < 0) return 0;
+  return prices.output > 0 ? Math.floor(rest / prices.output) : Number.POSITIVE_INFINITY;
+}
+
+/** Whether `op` may take a step now, and with what output limit: `worst.output`. */
+export function grant(state: RunState, op: Op, { input, maxOutput, minOutput, prices }: StepRequest): Grant {
+  const inFlight = state.reserved.steps > 0;
+  const short = (cap: Cap): Grant => (inFlight ? { kind: "wait" } : { kind: "refused", cap });
+  if (freeSteps(state, op, parentsBefore(state, op)) < 1) return short("steps");
+
+  let output = maxOutput;
+  for (const meter of meters(state, op, prices)) {
+    const fits = outputWithin(meter.left - meter.reserved, input, meter.prices);
+    if (fits < Math.min(maxOutput, inFlight ? minOutput : LEAST_OUTPUT)) return short(meter.cap);
+    // Taking only a share leaves room for the ops that run beside this one.
+    const share = outputWithin(meter.left / Math.max(1, state.running), input, meter.prices);
+    output = Math.min(output, fits, Math.max(share, minOutput));
+  }
+  const cost = prices ? input * prices.input + output * prices.output : 0;
+  return { kind: "go", worst: { ...noUsage(), steps: 1, input, output, cost, unpriced: prices ? 0 : 1 } };
+}
+
+/** The most input that `op` can pay for in a step that still has room for a conclusion. */
+export function affordableInput(state: RunState, op: Op, prices: TokenPrices | undefined): number {
+  const each = meters(state, op, prices).map(({ left, prices }) => {
+    const forOutput = Math.min(left / 3, CLOSING.output * prices.output);
+    return prices.input > 0 ? Math.floor((left - forOutput) / prices.input) : Number.POSITIVE_INFINITY;
+  });
+  return Math.min(...each);
+}
+
+/** The flag that sets a cap, with its present value. */
+export function describeCap(state: RunState, cap: Cap): string {
+  const { maxTokens, maxCost } = state.settings;
+  return `--max-${cap} ${{ steps: maxSteps(state), tokens: maxTokens, cost: maxCost }[cap]}`;
+}

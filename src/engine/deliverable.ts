@@ -1,0 +1,26 @@
+/** Which ops' work makes up a run's deliverable. */
+import { type Op, plannedOps, type RunState, SYNTHESIS } from "./state.js";
+
+function hasDelivered(op: Op): boolean {
+  return op.kind === "work" && op.artifacts.length > 0;
+}
+
+/** Synthesis, if it is done. Otherwise the work that nothing later built on, and the critics that spoke last. */
+export function lastOps(state: RunState): Op[] {
+  const synthesis = state.ops.get(SYNTHESIS);
+  if (synthesis?.status === "ok") return [synthesis];
+
+  const ops = plannedOps(state);
+  const latestRound = new Map<string, number>();
+  for (const op of ops) if (hasDelivered(op)) latestRound.set(op.agent.id, op.round);
+  // Work that a re-plan adds after a critic mends part of what the critic saw, so it replaces only its own agent's.
+  const followed = (critic: Op) => critic.dependants.some((op) => hasDelivered(op) && op.round <= critic.round);
+  const followedCritics = new Set(state.judged.filter(followed));
+  const builtOn = (op: Op) =>
+    op.round < (latestRound.get(op.agent.id) ?? 0) ||
+    op.dependants.some((next) => hasDelivered(next) || followedCritics.has(next));
+
+  const work = ops.filter((op) => hasDelivered(op) && !builtOn(op));
+  const critics = state.judged.filter((op) => !op.nextRound?.verdict && !followedCritics.has(op));
+  return [...work, ...critics];
+}

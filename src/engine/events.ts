@@ -1,0 +1,109 @@
+/** The facts that a journal holds. Changing what one means needs a new `JOURNAL_VERSION` and a migration. */
+import * as z from "zod";
+import { ACCESS_LEVELS } from "../common/levels.js";
+import { FlowPlan } from "../plan/schema.js";
+import { Settings } from "./settings.js";
+import { Usage } from "./usage.js";
+
+export const JOURNAL_VERSION = 1;
+
+/** What the user asked for. `flow` and `fanout` start from a goal, the others from a plan. */
+export const Job = z.object({
+  command: z.enum(["flow", "run", "fanout", "swarm", "agent"]),
+  goal: z.string().optional(),
+  plan: FlowPlan.optional(),
+  /** The most parts that a fan-out may have. */
+  parts: z.int().optional(),
+  /** Whether a fan-out joins its parts. */
+  synthesis: z.boolean().optional(),
+  /** Text that every worker of a swarm gets. */
+  context: z.string().optional(),
+  dryRun: z.boolean().optional(),
+  /** The run whose unchanged ops are taken over. */
+  reuse: z.string().optional(),
+  /** How many spawns lie above the job's own ops, counting those of the covey that started this one. */
+  depth: z.int(),
+});
+export type Job = z.output<typeof Job>;
+
+export const Verdict = z.object({
+  should_continue: z.boolean(),
+  approved: z.boolean(),
+  reason: z.string(),
+  next_steps: z.array(z.string()),
+});
+export type Verdict = z.output<typeof Verdict>;
+
+/** A file that an op hands on. `path` is relative to the run's artifacts/ folder. */
+export const Artifact = z.object({ path: z.string(), hash: z.string() });
+export type Artifact = z.output<typeof Artifact>;
+
+const Request = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("question"), question: z.string(), options: z.array(z.string()) }),
+  z.object({ kind: z.literal("spawn"), goals: z.array(z.string()), context: z.string().optional() }),
+  z.object({ kind: z.literal("answer"), childId: z.string(), answer: z.string() }),
+]);
+/** What a tool call can suspend its op for. */
+export type Request = z.output<typeof Request>;
+
+/** `key` names the call within its agent's memory. `callId` is the provider's, which may repeat. */
+const SuspendedCall = z.object({ key: z.string(), callId: z.string(), request: Request });
+export type SuspendedCall = z.output<typeof SuspendedCall>;
+
+const Cap = z.enum(["steps", "tokens", "cost"]);
+export type Cap = z.output<typeof Cap>;
+
+/** Why an op gave up its slot. */
+export const Outcome = z.discriminatedUnion("kind", [
+  z.object({
+    kind: z.literal("ok"),
+    artifacts: z.array(Artifact),
+    verdict: Verdict.optional(),
+    plan: FlowPlan.optional(),
+    reused: z.boolean().optional(),
+  }),
+  z.object({ kind: z.literal("failed"), error: z.string() }),
+  z.object({ kind: z.literal("suspended"), calls: z.array(SuspendedCall) }),
+  /** The budget cannot pay for its next step. */
+  z.object({ kind: z.literal("starved"), cap: Cap }),
+  /** The run is stopping. */
+  z.object({ kind: z.literal("halted") }),
+]);
+export type Outcome = z.output<typeof Outcome>;
+
+const Stop = z.object({ status: z.enum(["paused", "cancelled"]), reason: z.string() });
+export type Stop = z.output<typeof Stop>;
+
+const Ending = z.object({
+  status: z.enum(["ok", "failed", "rejected", "needs_user_input", "paused", "cancelled"]),
+  reason: z.string().optional(),
+});
+export type Ending = z.output<typeof Ending>;
+
+function fact<Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
+  return z.object({ type: z.literal(type), at: z.number(), ...shape });
+}
+
+export const Event = z.discriminatedUnion("type", [
+  fact("run.created", { version: z.literal(JOURNAL_VERSION), id: z.string(), job: Job, settings: Settings }),
+  fact("run.resumed", { settings: Settings }),
+  fact("run.stopping", Stop.shape),
+  fact("run.ended", Ending.shape),
+  /** The proposed plan may run, with what the user granted for it. */
+  fact("plan.accepted", { access: z.enum(ACCESS_LEVELS), yoloRoles: z.array(z.string()), checks: z.boolean() }),
+  fact("synthesis.due", {}),
+  fact("op.started", { op: z.string(), model: z.string() }),
+  /** Why an op of a run with `reuse` had to run. */
+  fact("op.changed", { op: z.string(), why: z.string() }),
+  /** It has just spent `ms` waiting out a rate limit. */
+  fact("op.throttled", { op: z.string(), ms: z.number() }),
+  fact("op.returned", { op: z.string(), outcome: Outcome }),
+  fact("step.reserved", { op: z.string(), worst: Usage }),
+  fact("step.settled", { op: z.string(), usage: Usage }),
+  fact("question.answered", { id: z.string(), answer: z.string() }),
+]);
+export type Event = z.output<typeof Event>;
+export type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
+
+/** An event before the host gives it its time. */
+export type Fact = { [Type in Event["type"]]: Omit<EventOf<Type>, "at"> }[Event["type"]];

@@ -1,0 +1,72 @@
+/** The scheduler: what a host should do next, decided from state alone. */
+import { count, listOf } from "../common/text.js";
+import { describeCap } from "./budget.js";
+import type { Ending } from "./events.js";
+import { isFinished, type Op, openQuestions, parentOf, plannedOps, type RunState, SYNTHESIS } from "./state.js";
+
+export type Decision =
+  /** Record `op.started`, run the op, and record `op.returned`. */
+  | { kind: "start"; op: Op }
+  /** Get the user's leave for `state.proposal`, and record `plan.accepted` or `run.stopping`. */
+  | { kind: "review" }
+  /** Record `synthesis.due`. */
+  | { kind: "synthesize" }
+  /** Nothing until an op returns or a question is answered. */
+  | { kind: "wait" }
+  /** Nothing can run. Unless a question is about to be answered, record `run.ended`. */
+  | { kind: "end"; ending: Ending };
+
+export function decide(state: RunState): Decision {
+  if (!state.stopping) {
+    const op = state.ready.peek();
+    if (op && state.running < state.settings.concurrency) return { kind: "start", op };
+    if (state.proposal && !state.dryRun) return { kind: "review" };
+    if (state.running === 0 && needsSynthesis(state)) return { kind: "synthesize" };
+  }
+  return state.running > 0 ? { kind: "wait" } : { kind: "end", ending: ending(state) };
+}
+
+function needsSynthesis(state: RunState): boolean {
+  if (!state.wantsSynthesis || state.synthesisDue || openQuestions(state).length > 0) return false;
+  const synthesis = state.ops.get(SYNTHESIS);
+  return !(synthesis && isFinished(synthesis)) && plannedOps(state).some((op) => op.artifacts.length > 0);
+}
+
+/** The control ops whose verdicts stand and do not approve. */
+export function objections(state: RunState): Op[] {
+  return state.judged.filter((critic) => !critic.verdict?.approved && !critic.nextRound?.verdict);
+}
+
+function ending(state: RunState): Ending {
+  const ops = [...state.ops.values()].filter((op) => !parentOf(op));
+  const undone = ops.filter((op) => !isFinished(op)).map(({ id }) => id);
+  const left = undone.length > 0 ? ` Left undone: ${listOf(undone)}.` : "";
+  const { stopping, capReached, proposal } = state;
+  if (stopping && (undone.length > 0 || proposal || needsSynthesis(state))) {
+    return { status: stopping.status, reason: stopping.reason + left };
+  }
+  if (capReached && undone.length > 0) {
+    const reason = `The budget (${describeCap(state, capReached)}) cannot pay for the next step.${left}`;
+    return { status: "paused", reason };
+  }
+
+  const questions = openQuestions(state);
+  if (questions.length > 0) {
+    return { status: "needs_user_input", reason: `Waiting for ${count(questions.length, "answer")}.` };
+  }
+
+  const [failed, ...others] = ops.filter((op) => op.status === "failed");
+  if (failed) {
+    const more = others.length > 0 ? `\nAlso failed: ${listOf(others.map(({ id }) => id))}.` : "";
+    return { status: "failed", reason: `"${failed.id}" failed: ${failed.error}${more}` };
+  }
+
+  const critic = objections(state).at(-1);
+  if (critic?.verdict) {
+    const { should_continue, reason } = critic.verdict;
+    const capped = should_continue ? `, and the caps allow no more work after ${count(state.rounds, "round")}` : "";
+    return { status: "rejected", reason: `"${critic.id}" did not approve${capped}: ${reason}` };
+  }
+  if (undone.length > 0) return { status: "failed", reason: `No op can run.${left}` };
+  return { status: "ok" };
+}

@@ -1,0 +1,179 @@
+/** The swarm rules: when a spawn is allowed, what it adds to the run, and what its workers report. */
+import { count, listOf } from "../common/text.js";
+import type { FlowPlan } from "../plan/schema.js";
+import { describeCap, PARENT_STEPS, stepsLeft } from "./budget.js";
+import type { Request } from "./events.js";
+import { wake } from "./queue.js";
+import type { Settings } from "./settings.js";
+import {
+  addOp,
+  ensureAgent,
+  isFinished,
+  type Op,
+  opQueue,
+  type RunState,
+  type Swarm,
+  unanswered,
+  type Wait,
+} from "./state.js";
+
+const DEFAULT_MAX_GOALS = 8;
+
+export const WORKER_ROLE = "generalist";
+
+/** What one worker of a swarm came back with. Empty fields are left out. */
+export interface ChildReport {
+  goal_index: number;
+  child_id: string;
+  status: "ok" | "failed" | "needs_user_input";
+  /** The worker's final answer. */
+  summary?: string;
+  error?: string;
+  question?: string;
+  options?: string[];
+  tool_call_id?: string;
+  /** The files that it wrote, as `read_file` takes them. */
+  artifacts?: string[];
+}
+
+export function maxGoals(settings: Settings): number {
+  return settings.maxGoals ?? DEFAULT_MAX_GOALS;
+}
+
+export function maySpawn(state: RunState, op: Op): boolean {
+  return op.depth + 1 < state.settings.maxDepth;
+}
+
+export interface Spawn {
+  depth: number;
+  maxDepth: number;
+  goals: number;
+  maxGoals: number;
+  stepsLeft: number;
+  /** Steps to keep for the conclusion. */
+  kept: number;
+}
+
+/** The three checks before any worker starts, in their order. */
+export function checkSpawn(spawn: Spawn): { check: "depth" | "goals" | "budget"; message: string } | undefined {
+  const { depth, maxDepth, goals, maxGoals, stepsLeft, kept } = spawn;
+  if (depth >= maxDepth) {
+    return { check: "depth", message: `a swarm at depth ${depth} is not allowed, as the max depth is ${maxDepth}.` };
+  }
+  if (goals === 0) return { check: "goals", message: "no goals were given." };
+  if (goals > maxGoals) return { check: "goals", message: `${goals} goals are over the cap of ${maxGoals} goals.` };
+  if (goals + kept > stepsLeft) {
+    const needs = `one step a goal${kept > 0 ? ` and ${kept} for the conclusion` : ""}`;
+    const left = count(Math.max(0, stepsLeft), "step");
+    return {
+      check: "budget",
+      message: `the budget has ${left} left, and ${count(goals, "goal")} need ${goals + kept}: ${needs}.`,
+    };
+  }
+  return undefined;
+}
+
+function refuseSpawn(state: RunState, parent: Op, goals: number): string | undefined {
+  const { settings } = state;
+  const promised = [...parent.agent.workers.values()].filter((worker) => !worker.begun && !isFinished(worker)).length;
+  const spawn = {
+    depth: parent.depth + 1,
+    maxDepth: settings.maxDepth,
+    goals,
+    maxGoals: maxGoals(settings),
+    stepsLeft: stepsLeft(state, parent) - promised,
+    kept: PARENT_STEPS,
+  };
+  const refusal = checkSpawn(spawn);
+  if (!refusal) return undefined;
+  const most = Math.min(spawn.maxGoals, spawn.stepsLeft - spawn.kept);
+  const hopeless = refusal.check === "depth" || most < 1;
+  const advice = `Spawn again with 1 to ${most} goals, each a complete brief, or do the work yourself.`;
+  return `${refusal.message} ${hopeless ? "Do the work yourself." : advice}`;
+}
+
+export function newSwarm(parent: Op | undefined, context: string | undefined): Swarm {
+  return { parent, context, admitted: 0, held: opQueue() };
+}
+
+export function keepStepsFor(state: RunState, parent: Op): void {
+  parent.keptSteps = PARENT_STEPS;
+  state.parents.add(parent);
+}
+
+/** Adds one worker for each goal, or refuses them all. */
+export function spawn(state: RunState, parent: Op, key: string, request: Extract<Request, { kind: "spawn" }>): Wait {
+  const error = refuseSpawn(state, parent, request.goals.length);
+  if (error) return { kind: "refusal", key, error };
+  keepStepsFor(state, parent);
+  const swarm = newSwarm(parent, request.context);
+  const workers = request.goals.map((instruction, goalIndex) => {
+    const childId = `w${parent.agent.workers.size + 1}`;
+    const id = `${parent.agent.id}.${childId}`;
+    const agent = ensureAgent(state, { id, role: WORKER_ROLE });
+    const member = { swarm, goalIndex, childId };
+    const worker = addOp(state, { id, kind: "work", agent, instruction, depth: parent.depth + 1, member });
+    worker.rank = parent.rank;
+    agent.line.push(worker);
+    parent.agent.workers.set(childId, worker);
+    wake(state, worker);
+    return worker;
+  });
+  return { kind: "workers", key, workers };
+}
+
+/** Passes a parent's answer to the worker that asked. */
+export function answerWorker(state: RunState, parent: Op, key: string, childId: string, answer: string): Wait {
+  const worker = parent.agent.workers.get(childId.trim().toLowerCase());
+  const [question] = worker ? unanswered(worker) : [];
+  if (!worker || !question) {
+    const asking = [...parent.agent.workers].filter(([, op]) => unanswered(op).length > 0).map(([id]) => id);
+    const others = asking.length > 0 ? `These wait for one: ${listOf(asking)}.` : "None of your workers does.";
+    return { kind: "refusal", key, error: `"${childId}" is not a worker that waits for an answer. ${others}` };
+  }
+  question.answer = answer;
+  keepStepsFor(state, parent);
+  wake(state, worker);
+  return { kind: "worker", key, workers: [worker] };
+}
+
+/** Ends the workers that a finished parent leaves waiting, and theirs. */
+export function dismissWorkers(state: RunState, parent: Op): void {
+  const ended = [parent];
+  for (const op of ended) {
+    state.parents.delete(op);
+    Object.assign(op, { begun: false, waits: [], late: undefined, starved: undefined, keptSteps: 0 });
+    for (const worker of op.agent.workers.values()) {
+      if (isFinished(worker)) continue;
+      worker.status = "skipped";
+      worker.error = `its parent "${op.id}" ended without it`;
+      ended.push(worker);
+    }
+  }
+}
+
+/** A worker's report, given its last reply. */
+export function reportOf(state: RunState, worker: Op, reply: string | undefined): ChildReport {
+  const { goalIndex = 0, childId = worker.id } = worker.member ?? {};
+  const report = { goal_index: goalIndex, child_id: childId };
+  const summary = reply ? { summary: reply } : {};
+  if (worker.status === "ok") return { ...report, status: "ok", ...summary };
+  const [asked] = unanswered(worker);
+  if (asked) {
+    const options = asked.options.length > 0 ? { options: asked.options } : {};
+    return { ...report, status: "needs_user_input", question: asked.question, ...options, tool_call_id: asked.callId };
+  }
+  const cap = worker.starved ?? state.capReached;
+  const unfinished = cap ? `the run's budget ran out (${describeCap(state, cap)})` : "it has not finished";
+  return { ...report, status: "failed", ...summary, error: (isFinished(worker) && worker.error) || unfinished };
+}
+
+/** The plan of a swarm that the user starts, or of a fan-out: one agent and one op for each goal. */
+export function flatPlan(parts: readonly { goal: string; role?: string }[], synthesis: boolean): FlowPlan {
+  const id = (index: number) => `w${index + 1}`;
+  return {
+    agents: parts.map(({ role = WORKER_ROLE }, index) => ({ id: id(index), role })),
+    operations: parts.map(({ goal }, index) => ({ id: id(index), agent_id: id(index), instruction: goal })),
+    synthesis,
+  };
+}
