@@ -1,0 +1,63 @@
+/** The files in a run's artifacts/ folder. Paths are relative to that folder, with forward slashes. */
+import { createHash } from "node:crypto";
+import { closeSync, lstatSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
+import { join } from "node:path";
+import { hasCode } from "../common/errors.js";
+import type { Artifact } from "../engine/events.js";
+import type { Op } from "../engine/state.js";
+import { writeAtomically } from "../workspace/files.js";
+
+export const CONTEXT_FOLDER = "_context";
+
+export function folderOf(op: Op): string {
+  return op.kind === "plan" ? CONTEXT_FOLDER : op.agent.id;
+}
+
+/** Where an op's last reply is kept. */
+export function replyPath(op: Op): string {
+  return `${op.agent.id}/${op.id}.reply.md`;
+}
+
+export function hashOf(content: string | Uint8Array): string {
+  return createHash("sha256").update(content).digest("hex").slice(0, 32);
+}
+
+/** Undefined unless it is a regular file: a link that a command left there could lead anywhere. */
+export function statArtifact(root: string, path: string): { size: number; stamp: string } | undefined {
+  try {
+    const stats = lstatSync(join(root, path), { throwIfNoEntry: false });
+    return stats?.isFile() ? { size: stats.size, stamp: `${stats.ino}:${stats.mtimeMs}:${stats.size}` } : undefined;
+  } catch (error) {
+    if (hasCode(error, "ENOTDIR")) return undefined;
+    throw error;
+  }
+}
+
+export function readArtifact(root: string, path: string): Buffer | undefined {
+  return statArtifact(root, path) && readFileSync(join(root, path));
+}
+
+/** At most the first `bytes` of a file. */
+export function readStart(root: string, path: string, bytes: number): Buffer {
+  const fd = openSync(join(root, path), "r");
+  try {
+    const buffer = Buffer.allocUnsafe(bytes);
+    return buffer.subarray(0, readSync(fd, buffer));
+  } finally {
+    closeSync(fd);
+  }
+}
+
+export function saveArtifact(root: string, path: string, content: string | Uint8Array): Artifact {
+  writeAtomically(join(root, path), content);
+  return { path, hash: hashOf(content) };
+}
+
+/** What `_context/` holds for workers, sorted: all but the planner's own spilled tool results. */
+export function listContext(root: string): string[] {
+  const names = readdirSync(join(root, CONTEXT_FOLDER), { recursive: true, encoding: "utf8" });
+  return names
+    .map((name) => `${CONTEXT_FOLDER}/${name.replaceAll("\\", "/")}`)
+    .filter((path) => !path.startsWith(`${CONTEXT_FOLDER}/_results/`) && statArtifact(root, path))
+    .sort();
+}

@@ -1,0 +1,99 @@
+/** transcripts/AGENT.jsonl: all that one agent was told and said, in order. */
+import { existsSync, mkdirSync } from "node:fs";
+import { dirname } from "node:path";
+import type { JSONValue } from "@ai-sdk/provider";
+import * as z from "zod";
+import { Verdict } from "../engine/events.js";
+import { Usage } from "../engine/usage.js";
+import { FlowPlan } from "../plan/schema.js";
+import { LineWriter, type Position, readLines, START } from "./lines.js";
+
+/** Reasoning signatures and the like, which a provider needs to be sent back. */
+const providerOptions = z.record(z.string(), z.record(z.string(), z.custom<JSONValue | undefined>())).optional();
+
+const Part = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("text"), text: z.string(), providerOptions }),
+  z.object({ type: z.literal("reasoning"), text: z.string(), providerOptions }),
+  z.object({
+    type: z.literal("tool-call"),
+    toolCallId: z.string(),
+    toolName: z.string(),
+    input: z.string(),
+    providerOptions,
+  }),
+]);
+
+const Submission = z.object({ plan: FlowPlan.optional(), verdict: Verdict.optional() });
+export type Submission = z.output<typeof Submission>;
+
+function entry<Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) {
+  return z.object({ type: z.literal(type), op: z.string(), ...shape });
+}
+
+/** The step that paid for an entry, or 0. If covey dies before the journal has the step, a resume settles it from here. */
+const paid = { step: z.int(), model: z.string(), usage: Usage };
+
+const Entry = z.discriminatedUnion("type", [
+  /** Opens an op. `shown` are the inputs that it holds whole; `stamps` tell which outputs were there before. */
+  entry("brief", {
+    attempt: z.int(),
+    parts: z.array(z.string()),
+    shown: z.array(z.string()),
+    stamps: z.record(z.string(), z.string()),
+    fresh: z.boolean().optional(),
+  }),
+  /** Opens another attempt at the op that the agent was last on. */
+  entry("retry", { attempt: z.int(), text: z.string() }),
+  /** Something that covey tells the agent. `key` names the occasion. */
+  entry("note", { key: z.string(), text: z.string() }),
+  /** `bytes` is the size of the request. `meant` is a closing call that the model wrote as text. */
+  entry("reply", {
+    ...paid,
+    bytes: z.int(),
+    parts: z.array(Part),
+    finish: z.enum(["done", "cut", "filtered"]),
+    meant: z.object({ tool: z.string(), input: z.string() }).optional(),
+  }),
+  /** A call that must not run twice is about to. `call` is its position in the last reply. */
+  entry("began", { call: z.int() }),
+  entry("result", {
+    call: z.int(),
+    text: z.string(),
+    /** The artifact that it wrote. */
+    wrote: z.string().optional(),
+    /** How a closing call was taken. One that is `queried` is valid, and was sent back once with warnings. */
+    taken: z.enum(["accepted", "queried", "rejected"]).optional(),
+    submission: Submission.optional(),
+  }),
+  entry("checked", { command: z.string(), passed: z.boolean(), output: z.string() }),
+  /** What a coding agent said or did with its own tools. It keeps that memory itself, so this is for people to read. */
+  entry("seen", {
+    kind: z.enum(["reply", "reasoning", "call", "result"]),
+    tool: z.string().optional(),
+    text: z.string(),
+  }),
+  /** What a coding agent's driver needs to go on with its conversation. The latest one counts. */
+  entry("bookmark", { bookmark: z.record(z.string(), z.unknown()) }),
+  /** The four ways to make room, in the order that they are tried. */
+  entry("pruned", {}),
+  entry("summary", { ...paid, text: z.string() }),
+  entry("rebriefed", { parts: z.array(z.string()) }),
+  entry("trimmed", { bytes: z.int() }),
+]);
+export type Entry = z.output<typeof Entry>;
+export type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
+
+/** An agent that has not begun has no file, and so no entries. */
+export function readTranscript(path: string, take: (entry: Entry) => void): Position {
+  if (!existsSync(path)) return START;
+  return readLines(path, (value) => {
+    const parsed = Entry.safeParse(value);
+    if (!parsed.success) throw new Error("it is not an entry that covey writes");
+    take(parsed.data);
+  });
+}
+
+export function openTranscript(path: string, end: Position): LineWriter {
+  mkdirSync(dirname(path), { recursive: true });
+  return new LineWriter(path, end);
+}
