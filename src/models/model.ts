@@ -20,6 +20,8 @@ export interface Model {
   rates(inputTokens: number): Rates | undefined;
   /** Makes exactly one request. Never retries and never rejects. */
   call(request: ModelRequest): Promise<ModelReply | ModelFailure>;
+  /** Frees what the model holds, when the run ends. */
+  close?(): Promise<void>;
 }
 
 /** US dollars per million tokens. */

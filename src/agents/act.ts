@@ -1,0 +1,131 @@
+/** Carries out the calls of one reply. Those that already have a result are left alone. */
+import { didYouMean } from "../common/nearest.js";
+import type { Outcome, SuspendedCall } from "../engine/events.js";
+import { hashOf } from "../store/artifacts.js";
+import type { EntryOf } from "../store/transcript.js";
+import type { AgentTool, Submitted, Suspension } from "../tools/agent-tool.js";
+import { parseArguments, readInput } from "../tools/arguments.js";
+import { spill } from "../tools/spill.js";
+import { ToolError } from "../tools/tool.js";
+import { artifactName, writeArtifactTool } from "../tools/write-artifact.js";
+import { UNKNOWN_OUTCOME } from "./conversation.js";
+import type { Call, Memory, Turn } from "./memory.js";
+import type { Assignment, Awaited, OpHost } from "./worker.js";
+
+/** Read-only calls that run at once. */
+const WIDTH = 8;
+
+type Result = Awaited & Pick<EntryOf<"result">, "wrote" | "taken" | "submission">;
+
+/** Resolves to an outcome if the op must give up its slot. */
+export async function act(
+  turn: Turn,
+  assignment: Assignment,
+  memory: Memory,
+  host: OpHost,
+): Promise<Outcome | undefined> {
+  const { context, awaited, closingTool } = assignment;
+  const suspended: [number, SuspendedCall][] = [];
+
+  const settle = async ({ call, position, tool }: Pending) => {
+    const key = `${memory.task.replies}.${position}`;
+    let result: Result | Suspension | undefined = awaited.get(key);
+    if (call.began) result = { text: UNKNOWN_OUTCOME };
+    if (tool?.name === closingTool && suspended.length > 0) {
+      result = { text: `error: call ${closingTool} again once you have the results of your other calls.` };
+    }
+    result ??= await run(call, position, tool, assignment, memory, host);
+    if (!result) return;
+    if ("suspend" in result) {
+      suspended.push([position, { key, callId: call.id ?? key, request: result.suspend }]);
+      return;
+    }
+    const { text, preview, ...facts } = result;
+    const clean = host.redact(text);
+    const shown = await spill(clean, `${tool?.name}-${hashOf(clean).slice(0, 8)}`, context, preview);
+    memory.record({ type: "result", call: position, text: shown, ...facts });
+  };
+
+  for (const batch of batches(turn, assignment)) {
+    if (context.signal.aborted) break;
+    const settled = await Promise.allSettled(batch.map(settle));
+    for (const each of settled) if (each.status === "rejected") throw each.reason;
+  }
+  if (context.signal.aborted) return { kind: "halted" };
+  if (suspended.length === 0) return undefined;
+  return { kind: "suspended", calls: suspended.sort(([a], [b]) => a - b).map(([, call]) => call) };
+}
+
+interface Pending {
+  call: Call;
+  position: number;
+  tool: AgentTool | undefined;
+}
+
+/** In order, with neighbouring read-only calls together, and the closing call last. */
+function batches({ calls }: Turn, { tools, closingTool }: Assignment): Pending[][] {
+  const pending = calls
+    .map((call, position) => ({ call, position, tool: findTool(call.tool, tools) }))
+    .filter(({ call }) => call.result === undefined);
+  const closes = ({ tool }: Pending) => Number(tool !== undefined && tool.name === closingTool);
+  const reads = (each: Pending | undefined) => each?.tool?.effect === "read";
+  const all: Pending[][] = [];
+  for (const each of pending.sort((a, b) => closes(a) - closes(b))) {
+    const last = all.at(-1);
+    if (last && last.length < WIDTH && reads(last[0]) && reads(each)) last.push(each);
+    else all.push([each]);
+  }
+  return all;
+}
+
+/** `functions.read_file` and `ReadFile` plainly mean `read_file`. */
+function findTool(name: string, tools: AgentTool[]): AgentTool | undefined {
+  const plain = (text: string) => text.replace(/^\w+\.|[^a-z0-9]/gi, "").toLowerCase();
+  return tools.find((tool) => tool.name === name) ?? tools.find((tool) => plain(tool.name) === plain(name));
+}
+
+/** Resolves to undefined if the op was stopped during the call, whose result then means nothing. */
+async function run(
+  call: Call,
+  position: number,
+  tool: AgentTool | undefined,
+  { tools, context, closingTool }: Assignment,
+  memory: Memory,
+  host: OpHost,
+): Promise<Result | Suspension | undefined> {
+  if (!tool) {
+    const names = tools.map(({ name }) => name);
+    return {
+      text: `error: you have no tool "${call.tool}".${didYouMean(call.tool, names)} Yours are ${names.join(", ")}.`,
+    };
+  }
+  try {
+    const input = readInput(tool.input, tool.name, call.input);
+    host.report(describe(tool.name, call.input));
+    if (tool.effect === "once") {
+      memory.record({ type: "began", call: position });
+      await memory.sync();
+    }
+    const result = await tool.run(input, context);
+    if (context.signal.aborted) return undefined;
+    if (typeof result !== "string") return "suspend" in result ? result : take(result, tool.name, memory);
+    if (tool !== writeArtifactTool) return { text: result };
+    return { text: result, wrote: artifactName(writeArtifactTool.input.parse(input).name, context.folder) };
+  } catch (error) {
+    if (context.signal.aborted) return undefined;
+    if (!(error instanceof ToolError)) throw error;
+    return { text: `error: ${error.message}`, taken: tool.name === closingTool ? "rejected" : undefined };
+  }
+}
+
+function take({ submission, warnings }: Submitted, tool: string, memory: Memory): Result {
+  if (!warnings || memory.task.attempt.queried) return { text: "Accepted.", taken: "accepted", submission };
+  const text = `Valid, but not yet accepted. Call ${tool} again, with these warnings mended where they are right:\n${warnings}`;
+  return { text, taken: "queried", submission };
+}
+
+function describe(tool: string, input: string): string {
+  const { path, name, pattern, command } = parseArguments(input) ?? {};
+  const subject = command ?? pattern ?? path ?? name;
+  return typeof subject === "string" ? `${tool} ${subject.slice(0, 200)}` : tool;
+}

@@ -1,0 +1,129 @@
+/** Turns an op of the run's state into an assignment: its role, tools, brief and surroundings. */
+import { posix } from "node:path";
+import type { Env } from "../common/env.js";
+import { CoveyError } from "../common/errors.js";
+import { type Access, allows } from "../common/levels.js";
+import { didYouMean } from "../common/nearest.js";
+import { withoutKeys } from "../common/secrets.js";
+import { stepsLeft } from "../engine/budget.js";
+import { swarmConcurrency } from "../engine/queue.js";
+import { type Op, parentOf, type RunState } from "../engine/state.js";
+import { maxGoals, maySpawn } from "../engine/swarm.js";
+import { folderOf, replyPath } from "../store/artifacts.js";
+import { addContextTool } from "../tools/add-context.js";
+import type { AgentTool } from "../tools/agent-tool.js";
+import { askUserTool } from "../tools/ask-user.js";
+import { listFilesTool } from "../tools/list-files.js";
+import { STANDARD_TOOLS } from "../tools/standard.js";
+import { submitGoalsTool } from "../tools/submit-goals.js";
+import { submitPlanTool } from "../tools/submit-plan.js";
+import { submitVerdictTool } from "../tools/submit-verdict.js";
+import { swarmAnswerTool } from "../tools/swarm-answer.js";
+import { swarmSpawnTool } from "../tools/swarm-spawn.js";
+import { type ToolContext, ToolError } from "../tools/tool.js";
+import { resultOfWait } from "./awaited.js";
+import { briefFor } from "./brief.js";
+import { plannerTask } from "./planner-brief.js";
+import { type Role, roleAllows, roleSpawns } from "./roles/role.js";
+import { describeRoster } from "./roles/roster.js";
+import type { Assignment } from "./worker.js";
+
+const LATE_REPORTS = "Workers that the budget had stopped have now gone on. Conclude again, with their reports:";
+
+/** What a run's ops have in common. */
+export interface Surroundings {
+  projectDir: string;
+  artifactRoot: string;
+  env: Env;
+  roles: ReadonlyMap<string, Role>;
+  /** The paths of what `_context/` holds. */
+  context(): readonly string[];
+  /** The models that a planner may choose from, the default first. */
+  usableModels(): string[];
+}
+
+export function roleNamed(roles: ReadonlyMap<string, Role>, name: string): Role {
+  const role = roles.get(name);
+  if (role) return role;
+  throw new CoveyError(`There is no role "${name}".${didYouMean(name, roles.keys())} List them with: covey roles`);
+}
+
+/** The op whose model, access and tools `op` has: itself, unless a model spawned it. */
+export function rootOf(op: Op): Op {
+  const parent = parentOf(op);
+  return parent ? rootOf(parent) : op;
+}
+
+export function accessOf(state: RunState, role: Role): Access {
+  return role.yolo && (role.origin === "user" || state.yoloRoles.has(role.name)) ? "full" : state.settings.access;
+}
+
+export async function assign(state: RunState, op: Op, around: Surroundings, signal: AbortSignal): Promise<Assignment> {
+  const { projectDir, artifactRoot, roles } = around;
+  const { settings } = state;
+  const role = roleNamed(roles, rootOf(op).agent.role);
+  // A covey that one of the op's commands starts is a spawn like any other.
+  const depth = { COVEY_DEPTH: String(op.depth + 1), COVEY_DEPTH_LIMIT: String(settings.maxDepth) };
+  const env = Object.assign(withoutKeys(around.env), depth);
+  const context = { runId: state.id, opId: op.id, projectDir, artifactRoot, folder: folderOf(op), env, signal };
+  const planning = op.kind === "plan" ? await planningFor(state, op, around, context) : undefined;
+  const closing = planning?.tool ?? (op.kind === "control" ? submitVerdictTool : undefined);
+  return {
+    opId: op.id,
+    attempt: op.attempt,
+    lastError: op.error,
+    fresh: op.kind === "synthesis",
+    system: roleNamed(roles, op.agent.role).prompt,
+    effort: role.effort ?? settings.effort,
+    access: accessOf(state, role),
+    allows: (tool) => roleAllows(role, tool),
+    brief: briefFor(state, op, { root: artifactRoot, context: around.context(), task: planning?.task }),
+    tools: [...toolsFor(state, op, role), ...(closing ? [closing] : [])],
+    closingTool: closing?.name,
+    outputs: op.outputs.map((name) => posix.normalize(name.trim())),
+    check: op.check,
+    replyPath: op.kind === "plan" ? undefined : replyPath(op),
+    awaited: new Map(op.waits.map((wait) => [wait.key, resultOfWait(state, wait, artifactRoot)])),
+    news: op.late ? [{ key: op.late.key, lead: LATE_REPORTS, ...resultOfWait(state, op.late, artifactRoot) }] : [],
+    maxSteps: settings.opSteps,
+    idleMs: settings.idleTimeout * 1000,
+    context,
+  };
+}
+
+function toolsFor(state: RunState, op: Op, role: Role): AgentTool[] {
+  // A synthesis on the last of the budget has one step, and must spend it on the deliverable.
+  if (op.kind === "synthesis" && op.waits.length === 0 && (state.capReached || stepsLeft(state, op) <= 1)) return [];
+  const offered: AgentTool[] = [...STANDARD_TOOLS, ...(op.kind === "plan" ? [addContextTool] : []), askUserTool];
+  const access = accessOf(state, role);
+  const tools = offered.filter((tool) => allows(access, tool.access) && roleAllows(role, tool.name));
+  const swarming = roleSpawns(role) || state.job.command === "agent" || state.job.command === "swarm";
+  if (!swarming || op.kind === "synthesis" || !maySpawn(state, op)) return tools;
+  const caps = {
+    maxGoals: maxGoals(state.settings),
+    concurrency: swarmConcurrency(state, true),
+    maxDepth: state.settings.maxDepth,
+  };
+  // The workers are ops of this run, so a spawn is a request to the engine, which the caller waits for.
+  const spawn = swarmSpawnTool(caps, async (spawn) => ({ suspend: { kind: "spawn" as const, ...spawn } }));
+  return [...tools, spawn, swarmAnswerTool];
+}
+
+async function planningFor(state: RunState, op: Op, around: Surroundings, context: ToolContext) {
+  const roster = describeRoster(around.roles.values(), state.goal ?? "");
+  const roles = [...around.roles.keys()];
+  const offered = roles.filter((name) => `\n${roster}`.includes(`\n- ${name}:`));
+  const models = around.usableModels();
+  const listing = await listFilesTool.run({}, context).catch((error: unknown) => {
+    if (error instanceof ToolError) return error.message;
+    throw error;
+  });
+  const { command, parts = 1, synthesis = false } = state.job;
+  return {
+    task: plannerTask(state, op, { roster, models, listing }),
+    tool:
+      command === "fanout"
+        ? submitGoalsTool({ most: parts, roles, offered, synthesis })
+        : submitPlanTool(state, op, { roles, offered, models }),
+  };
+}

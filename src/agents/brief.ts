@@ -1,0 +1,103 @@
+/** What an op is told. What siblings share comes first, so that providers can cache it. */
+import { listOf } from "../common/text.js";
+import { objections } from "../engine/scheduler.js";
+import { type Op, parentOf, plannedOps, type RunState } from "../engine/state.js";
+import { CONTEXT_FOLDER, folderOf } from "../store/artifacts.js";
+import { describeVerdict } from "./conclude.js";
+import { bytesNeeded, fairShare, type Input, inputsAt, renderInputs } from "./inputs.js";
+
+export interface Brief {
+  /**
+   * Only inputs give way to fit `room`, in bytes. Those in `seen` are not repeated.
+   * `absolute` gives artifacts by their absolute paths, for an agent that reads files with tools of its own.
+   */
+  render(room: number, seen: ReadonlySet<string>, absolute?: boolean): { parts: string[]; shown: string[] };
+}
+
+export interface BriefSource {
+  /** The run's artifacts/ folder, and the paths in it of what `_context/` holds. */
+  root: string;
+  context: readonly string[];
+  /** Replaces the op's own instruction. */
+  task?: string;
+}
+
+export function section(title: string, body: string | undefined): string[] {
+  return body ? [`# ${title}\n${body}`] : [];
+}
+
+export function briefFor(state: RunState, op: Op, { root, context, task }: BriefSource): Brief {
+  const spawned = parentOf(op) !== undefined;
+  const lead = [...section("Goal", spawned ? undefined : state.goal), ...section("Context", op.member?.swarm.context)];
+  const close = task ?? (op.kind === "synthesis" ? synthesisTask(state) : workTask(op));
+  return {
+    render(room, seen, absolute = false) {
+      const base = absolute ? root : "..";
+      const resolved = (text: string) =>
+        text.replace(/(?<![\w./])\.\.\/([\w.-]+)\//g, (path, folder: string) =>
+          folder === CONTEXT_FOLDER || state.agents.has(folder) ? `${base}/${folder}/` : path,
+        );
+      const shared = inputsAt(root, spawned ? [] : context);
+      const own = inputsAt(
+        root,
+        inputOps(state, op).flatMap(({ artifacts }) => artifacts.map(({ path }) => path)),
+      );
+      const free = room - Buffer.byteLength(lead.join("") + close);
+      const share = fairShare([bytesNeeded(shared), bytesNeeded(own)], free);
+      const shown: string[] = [];
+      const files = (inputs: Input[]) =>
+        renderInputs(inputs, { root, base, room: share, seen, shown, folder: folderOf(op) });
+      const first = [...lead, ...section("Shared files", files(shared))].join("\n\n");
+      const second = [...section("Inputs", files(own)), resolved(close)].join("\n\n");
+      return { parts: first ? [`${first}\n\n`, second] : [second], shown };
+    },
+  };
+}
+
+/** The ops whose artifacts `op` is given. */
+export function inputOps(state: RunState, op: Op): Op[] {
+  if (op.kind === "synthesis") return plannedOps(state);
+  if (op.kind === "work") return op.dependsOn.filter(({ kind }) => kind !== "plan").map(lastRound);
+  const upstream = new Set(op.kind === "control" ? op.dependsOn : op.askedBy && [op.askedBy]);
+  for (const each of upstream) for (const from of each.dependsOn) upstream.add(from);
+  return [...upstream].filter(({ kind }) => kind !== "plan").sort((a, b) => a.order - b.order);
+}
+
+function lastRound(op: Op): Op {
+  return op.nextRound?.verdict ? lastRound(op.nextRound) : op;
+}
+
+function workTask(op: Op): string {
+  const duties = [
+    op.outputs.length > 0 && `Write ${op.outputs.join(", ")} with write_artifact.`,
+    op.check && `The command \`${op.check}\` must then pass.`,
+    op.askedBy && "More work has been done since your last verdict. Judge it as it is now.",
+    op.kind === "control" && "End by calling submit_verdict.",
+    op.kind === "work" && (op.outputs.length > 0 ? "Then reply in one line." : "Your last reply is your result."),
+  ];
+  const task = `${op.instruction.trim()}\n\n${duties.filter(Boolean).join(" ")}`;
+  return [...section("Guidance", op.guidance ?? op.agent.guidance), ...section("Your task", task)].join("\n\n");
+}
+
+const MOST_GAPS = 40;
+
+function synthesisTask(state: RunState): string {
+  const unfinished = plannedOps(state).filter(({ status }) => status !== "ok");
+  const gaps = unfinished.slice(0, MOST_GAPS).map(({ id, status, error }) => {
+    const fate = status === "pending" ? "did not finish, as the budget ran out" : `${status}: ${error?.slice(0, 300)}`;
+    return `- ${id} ${fate}`;
+  });
+  if (unfinished.length > MOST_GAPS) gaps.push(`- also ${listOf(unfinished.slice(MOST_GAPS).map(({ id }) => id))}`);
+  const standing = state.judged.filter((critic) => !critic.nextRound?.verdict);
+  const verdicts = standing.map(({ id, verdict }) => verdict && `${id}: ${describeVerdict(verdict)}`);
+  const duties = [
+    "Join the inputs into one deliverable, and give it as your reply.",
+    gaps.length > 0 && "It is partial: say so, and name what is missing.",
+    objections(state).length > 0 && "The critic did not approve: say so first.",
+  ];
+  return [
+    ...section("Missing work", gaps.join("\n")),
+    ...section("Verdicts, which you cannot overrule", verdicts.join("\n")),
+    ...section("Your task", duties.filter(Boolean).join(" ")),
+  ].join("\n\n");
+}

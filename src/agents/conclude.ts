@@ -1,0 +1,142 @@
+/** Judges a turn whose calls all have results: the op is ok, has failed, or goes on, perhaps with a word from covey. */
+import { count } from "../common/text.js";
+import type { Artifact, Outcome, Verdict } from "../engine/events.js";
+import { hashOf, readArtifact, saveArtifact, statArtifact } from "../store/artifacts.js";
+import { spill } from "../tools/spill.js";
+import { runCommand } from "../workspace/command.js";
+import { type Memory, type Turn, textOf, UNCLOSED_KEY } from "./memory.js";
+import type { Assignment, OpHost } from "./worker.js";
+
+/** Tries at a valid closing call, at a reply that is not cut off, and at passing a check. */
+const TRIES = 3;
+/** Turns in a row with the same calls and results that draw a warning. One more fails the op. */
+const REPEATS = 3;
+
+const failed = (error: string): Outcome => ({ kind: "failed", error });
+
+export async function conclude(
+  turn: Turn,
+  assignment: Assignment,
+  memory: Memory,
+  host: OpHost,
+): Promise<Outcome | undefined> {
+  const { attempt } = memory.task;
+  const { closingTool } = assignment;
+  if (turn.reply.finish === "filtered") return failed("the provider's content filter stopped the reply");
+  if (turn.reply.finish === "cut") return cutOff(memory);
+
+  // Plain text after warnings means that the valid submission stands.
+  const submission = attempt.accepted ?? (turn.calls.length === 0 ? attempt.queried : undefined);
+  if (closingTool && !submission) {
+    if (turn.calls.length === 0) {
+      memory.tell(UNCLOSED_KEY + memory.task.replies, `error: you have not called ${closingTool}. Call it now.`);
+    }
+    if (attempt.rejections.length < TRIES) return repeating(turn, memory);
+    const tries = attempt.rejections.map((text, index) => `Try ${index + 1}: ${text.replace(/^error: /, "")}`);
+    return failed(`it gave no valid ${closingTool.replace("submit_", "")} in ${TRIES} tries.\n${tries.join("\n")}`);
+  }
+  const ends = turn.calls.length === 0 || turn.calls.some(({ accepted }) => accepted);
+  // An op that has submitted, and was then told of missing outputs, ends as soon as it has written them.
+  if (!ends && !(submission && missingOutputs(assignment, memory).length === 0)) return repeating(turn, memory);
+
+  const reply = [textOf(turn.reply), submission?.verdict && describeVerdict(submission.verdict)]
+    .filter(Boolean)
+    .join("\n\n");
+  const { artifactRoot } = assignment.context;
+  const kept = reply && assignment.replyPath ? [saveArtifact(artifactRoot, assignment.replyPath, reply)] : [];
+  const missing = missingOutputs(assignment, memory).join(", ");
+  if (missing) {
+    const told = memory.tell(
+      "missing",
+      `These outputs are missing or empty: ${missing}. Write each with write_artifact, then finish.`,
+    );
+    return told ? undefined : failed(`it did not write ${missing}`);
+  }
+  if (!reply && !submission && assignment.outputs.length === 0 && memory.task.wrote.size === 0) {
+    return memory.tell("empty", "Your reply was empty. Give your answer.") ? undefined : failed("its reply was empty");
+  }
+  const fault = await assignment.vet?.();
+  if (fault) return memory.tell("vet", `error: ${fault}. Put that right, then finish.`) ? undefined : failed(fault);
+  if (assignment.check) {
+    const outcome = await runCheck(assignment.check, assignment, memory, host);
+    if (outcome !== "passed") return outcome;
+  }
+  const written = writtenArtifacts(assignment, memory);
+  const handsOnReply = assignment.outputs.length === 0 || submission?.verdict;
+  return { kind: "ok", artifacts: handsOnReply ? [...kept, ...written] : written, ...submission };
+}
+
+export function describeVerdict({ approved, should_continue, reason, next_steps }: Verdict): string {
+  const verdict = `${approved ? "approved" : "not approved"}${should_continue ? ", more work is needed" : ""}`;
+  return [`Verdict: ${verdict}. ${reason}`, ...next_steps.map((step) => `- ${step}`)].join("\n");
+}
+
+/** The declared outputs that this op has not written, or has left empty. A file from an earlier op does not count. */
+export function missingOutputs({ outputs, context }: Assignment, { task }: Memory): string[] {
+  return outputs.filter((name) => {
+    const path = `${context.folder}/${name}`;
+    const file = statArtifact(context.artifactRoot, path);
+    if (!file || (!task.wrote.has(name) && file.stamp === task.stamps[name])) return true;
+    return file.size < 1024 && !readArtifact(context.artifactRoot, path)?.toString().trim();
+  });
+}
+
+function writtenArtifacts({ outputs, context }: Assignment, { task }: Memory): Artifact[] {
+  return [...new Set([...outputs, ...task.wrote])].flatMap((name) => {
+    const path = `${context.folder}/${name}`;
+    const content = readArtifact(context.artifactRoot, path);
+    return content ? { path, hash: hashOf(content) } : [];
+  });
+}
+
+function cutOff(memory: Memory): Outcome | undefined {
+  const last = memory.task.attempt.recent.slice(-TRIES);
+  if (last.length === TRIES && last.every(({ reply }) => reply.finish === "cut")) {
+    return failed(
+      `${TRIES} replies in a row were cut off by the length limit. Raise the model's max_output in config.`,
+    );
+  }
+  const advice = "Give it again, whole and shorter, or split long text over several files.";
+  memory.tell(
+    `cut-${memory.task.replies}`,
+    `error: your reply was cut off by the length limit, so none of it was used. ${advice}`,
+  );
+  return undefined;
+}
+
+function repeating(turn: Turn, memory: Memory): Outcome | undefined {
+  const { recent } = memory.task.attempt;
+  const same = ({ calls }: Turn) =>
+    calls.length === turn.calls.length &&
+    calls.every(({ tool, input, result }, i) => {
+      const now = turn.calls[i];
+      return tool === now?.tool && result === now.result && input.replace(/\s/g, "") === now.input.replace(/\s/g, "");
+    });
+  const times = turn.calls.length === 0 ? 0 : recent.length - 1 - recent.findLastIndex((each) => !same(each));
+  const what = `the same ${turn.calls[0]?.tool} call, with the same result, ${times} times in a row`;
+  if (times > REPEATS) return failed(`it was stuck in a loop: it made ${what}`);
+  if (times === REPEATS) {
+    memory.tell(
+      `repeat-${memory.task.replies}`,
+      `Warning: you have made ${what}. Repeat it and you fail. Do something else, or finish.`,
+    );
+  }
+  return undefined;
+}
+
+async function runCheck(command: string, { context }: Assignment, memory: Memory, host: OpHost) {
+  const { runId, opId, projectDir: cwd, env, signal } = context;
+  host.report(`check: ${command}`);
+  const { output, exitCode } = await runCommand(command, { cwd, env, owner: { runId, opId }, signal });
+  const clean = host.redact(output);
+  const shown = await spill(clean, `check-${hashOf(clean).slice(0, 8)}`, context);
+  memory.record({ type: "checked", command, passed: exitCode === 0, output: shown });
+  if (exitCode === 0) return "passed";
+  const fault = `the check \`${command}\` ${exitCode === undefined ? "was killed" : `exited with ${exitCode}`}`;
+  for (let tried = 1; tried < TRIES; tried++) {
+    const left = count(TRIES - tried, "more try", "more tries");
+    if (memory.tell(`check-${tried}`, `error: ${fault}. Fix the cause, then finish. You have ${left}.\n${shown}`))
+      return undefined;
+  }
+  return failed(`${fault}, after ${TRIES} tries:\n${clean.trimEnd().slice(-1000)}`);
+}

@@ -1,0 +1,113 @@
+/** The agent loop, for models that covey calls itself. */
+import type { Outcome } from "../engine/events.js";
+import type { Model } from "../models/model.js";
+import { specOf } from "../tools/agent-tool.js";
+import { missingOutputs } from "./conclude.js";
+import { messagesOf } from "./conversation.js";
+import { makeRoom } from "./make-room.js";
+import { type Memory, textOf } from "./memory.js";
+import { salvageCall } from "./salvage.js";
+import { BYTES_PER_TOKEN, inputLimit, type Prompt, sizeOf } from "./size.js";
+import { type Route, type StepResult, takeStep, worstPrices } from "./step.js";
+import { beginOp, finishTurn } from "./turn.js";
+import type { Assignment, OpHost, Worker } from "./worker.js";
+
+const DEFAULT_OP_STEPS = 50;
+/** An op with this few steps left is told to finish. */
+const LAST_STEPS = 2;
+/** The part of a model's free context that a brief may fill. */
+const BRIEF_SHARE = 0.8;
+
+/** `fallback` takes over, for the rest of the op, when the first model cannot serve it. */
+export function modelWorker(first: Route, fallback?: Route): Worker {
+  return {
+    async run(assignment, memory, host) {
+      let route = first;
+      beginOp(assignment, memory, (seen) =>
+        assignment.brief.render(briefRoom(first.model, assignment, memory, host), seen),
+      );
+      for (;;) {
+        const outcome = (await finishTurn(assignment, memory, host)) ?? limitSteps(assignment, memory);
+        if (outcome) return outcome;
+
+        const result = await nextReply(route, assignment, memory, host);
+        if (result.kind === "replied") continue;
+        if (result.kind === "overflow") return { kind: "failed", error: result.message };
+        if (result.kind !== "unavailable") return result;
+        if (fallback && route !== fallback) {
+          host.warn(`Falling back to ${fallback.model.spec}. ${result.message}`);
+          route = fallback;
+        } else if (result.exhausted) {
+          host.pause(result.message);
+          return { kind: "halted" };
+        } else {
+          return { kind: "failed", error: result.message };
+        }
+      }
+    },
+  };
+}
+
+function promptOf({ system, tools }: Assignment, blocks: Memory["blocks"]): Prompt {
+  return { system, tools: tools.map(specOf), messages: messagesOf(blocks) };
+}
+
+/** The bytes that a brief may take. */
+function briefRoom(model: Model, assignment: Assignment, memory: Memory, host: OpHost): number {
+  const { fresh } = assignment;
+  const limit = inputLimit(model) * BYTES_PER_TOKEN;
+  const taken = sizeOf(promptOf(assignment, fresh ? [] : memory.blocks), model);
+  // Earlier ops may keep half of the context; past that they are summarised.
+  const free = limit - Math.min(taken.bytes, limit / 2);
+  // Synthesis must deliver on whatever is left of the budget.
+  const affordable = fresh ? host.affordableInput(worstPrices(model, limit)) - taken.atMost : free;
+  return Math.min(free, affordable) * BRIEF_SHARE;
+}
+
+/** Stops an op at its step limit, and tells one that is near it to finish. */
+function limitSteps({ maxSteps = DEFAULT_OP_STEPS }: Assignment, memory: Memory): Outcome | undefined {
+  const { steps } = memory.task.attempt;
+  const left = maxSteps - steps;
+  if (left <= 0) return { kind: "failed", error: `it did not finish within its step limit (--op-steps ${maxSteps})` };
+  if (steps > 0 && left <= LAST_STEPS) {
+    const advice = "Finish now: write what you owe, give your final answer, and say what is not done.";
+    memory.tell("finish", `You are near your step limit, with ${left} left. ${advice}`);
+  }
+  return undefined;
+}
+
+/** Calls the model, making room first if the conversation is likely too long, and again if the provider says so. */
+async function nextReply(route: Route, assignment: Assignment, memory: Memory, host: OpHost): Promise<StepResult> {
+  const { closingTool, effort } = assignment;
+  const prompt = promptOf(assignment, memory.blocks);
+  const size = sizeOf(prompt, route.model, memory.measured);
+  const tight = size.likely > inputLimit(route.model);
+  if (tight) {
+    const made = await makeRoom(route, assignment, memory, host);
+    // The size is an estimate, so what cannot be shortened is still tried.
+    if (made.kind !== "overflow") return made;
+  }
+  const { attempt, replies } = memory.task;
+  const owed = { tool: attempt.accepted ? undefined : closingTool, files: missingOutputs(assignment, memory) };
+  const result = await takeStep(
+    {
+      prompt,
+      size,
+      effort,
+      owed,
+      turn: replies,
+      needsRoom: attempt.recent.at(-1)?.reply.finish === "cut",
+      async record({ parts, finish }, paid) {
+        const textOnly = finish === "done" && !parts.some(({ type }) => type === "tool-call");
+        const input = owed.tool && textOnly ? await salvageCall(owed.tool, textOf({ parts })) : undefined;
+        const meant = owed.tool && input ? { tool: owed.tool, input } : undefined;
+        memory.record({ type: "reply", ...paid, bytes: size.bytes, parts, finish, meant });
+        await memory.sync();
+      },
+    },
+    route,
+    assignment,
+    host,
+  );
+  return result.kind === "overflow" && !tight ? makeRoom(route, assignment, memory, host) : result;
+}

@@ -1,0 +1,227 @@
+/** An agent's memory: its transcript, folded. All that the loop knows is here, so a resumed op acts as a fresh one. */
+import type { LineWriter, Position } from "../store/lines.js";
+import { type Entry, type EntryOf, openTranscript, readTranscript, type Submission } from "../store/transcript.js";
+
+export interface Call {
+  /** Absent for a call that the model wrote as text. */
+  id?: string;
+  tool: string;
+  input: string;
+  began?: boolean;
+  result?: string;
+  accepted?: boolean;
+}
+
+/** One reply, and what came of its calls. */
+export interface Turn {
+  kind: "turn";
+  reply: EntryOf<"reply">;
+  calls: Call[];
+  /** The most bytes of each result that the model still sees. */
+  resultBytes?: number;
+}
+
+export interface Message {
+  kind: "message";
+  parts: string[];
+}
+
+/** The op that the agent is on. */
+export interface Task {
+  readonly opId: string;
+  readonly brief: Message;
+  readonly stamps: Record<string, string>;
+  readonly wrote: Set<string>;
+  /** Replies in all attempts. */
+  replies: number;
+  /** It has made a call that cannot be repeated, such as a command. */
+  acted?: boolean;
+  attempt: Attempt;
+}
+
+interface Attempt {
+  readonly number: number;
+  steps: number;
+  /** The keys of the notes that it has had. */
+  readonly told: Set<string>;
+  /** The last few turns, oldest first. */
+  recent: Turn[];
+  /** Why each closing call was turned down. */
+  readonly rejections: string[];
+  accepted?: Submission;
+  queried?: Submission;
+}
+
+const RECENT_TURNS = 4;
+
+/** Notes that make what the agent last submitted out of date. */
+export const NEWS_KEY = "news-";
+export const UNCLOSED_KEY = "unclosed-";
+
+type OwnEntry = { [Type in Entry["type"]]: Omit<EntryOf<Type>, "op"> }[Exclude<Entry["type"], "brief">];
+
+export class Memory {
+  /** What the model sees. */
+  blocks: (Message | Turn)[] = [];
+  /** Inputs that `blocks` hold whole. */
+  readonly shown = new Set<string>();
+  /** The last request of this op whose size in tokens is known, while all of it is still in `blocks`. */
+  measured?: { model: string; bytes: number; tokens: number };
+  bookmark?: EntryOf<"bookmark">["bookmark"];
+  private current?: Task;
+  private writer?: LineWriter;
+  private end: Position;
+  private unsynced = false;
+
+  constructor(private readonly path: string) {
+    this.end = readTranscript(path, (entry) => this.fold(entry));
+  }
+
+  isOn(opId: string): boolean {
+    return this.current?.opId === opId;
+  }
+
+  get task(): Task {
+    if (!this.current) throw new Error("the agent has had no brief");
+    return this.current;
+  }
+
+  /** The last reply, if nothing has been said since. */
+  get openTurn(): Turn | undefined {
+    const last = this.blocks.at(-1);
+    return last?.kind === "turn" ? last : undefined;
+  }
+
+  /** Where the op's last turn is in `blocks`, or their end if it has had none. */
+  get lastTurnAt(): number {
+    const index = this.blocks.findLastIndex((block) => block.kind === "turn" || block === this.task.brief);
+    return this.blocks[index]?.kind === "turn" ? index : this.blocks.length;
+  }
+
+  /** Once this returns, the entry outlasts the process. After `sync` it outlasts the machine. */
+  record(entry: OwnEntry | Entry): void {
+    const whole = "op" in entry ? entry : { op: this.task.opId, ...entry };
+    this.writer ??= openTranscript(this.path, this.end);
+    this.writer.write([whole]);
+    this.unsynced = true;
+    this.fold(whole);
+  }
+
+  /** Says something once an attempt. Returns false if it has been said. */
+  tell(key: string, text: string): boolean {
+    if (this.task.attempt.told.has(key)) return false;
+    this.record({ type: "note", key, text });
+    return true;
+  }
+
+  async sync(): Promise<void> {
+    if (!this.unsynced) return;
+    this.unsynced = false;
+    await this.writer?.sync();
+  }
+
+  /** Frees the file. Recording opens it again. */
+  close(): void {
+    this.end = this.writer?.close() ?? this.end;
+    this.writer = undefined;
+  }
+
+  private fold(entry: Entry): void {
+    if (entry.type === "brief") this.begin(entry);
+    else if (entry.type === "retry") this.retried(entry);
+    else if (entry.type === "note") this.noted(entry);
+    else if (entry.type === "reply") this.replied(entry);
+    else if (entry.type === "began") this.began(entry);
+    else if (entry.type === "result") this.answered(entry);
+    else if (entry.type === "bookmark") this.bookmark = entry.bookmark;
+    else if (entry.type !== "checked" && entry.type !== "seen") this.madeRoom(entry);
+  }
+
+  private begin({ op, attempt, parts, shown, stamps, fresh }: EntryOf<"brief">): void {
+    if (fresh) {
+      this.blocks = [];
+      this.bookmark = undefined;
+      this.shown.clear();
+    }
+    const brief: Message = { kind: "message", parts };
+    this.blocks.push(brief);
+    for (const input of shown) this.shown.add(input);
+    this.measured = undefined;
+    this.current = { opId: op, brief, stamps, wrote: new Set(), replies: 0, attempt: newAttempt(attempt) };
+  }
+
+  private retried({ attempt, text }: EntryOf<"retry">): void {
+    this.task.attempt = newAttempt(attempt);
+    if (text) this.blocks.push({ kind: "message", parts: [text] });
+  }
+
+  private noted({ key, text }: EntryOf<"note">): void {
+    const { attempt } = this.task;
+    attempt.told.add(key);
+    if (key.startsWith(NEWS_KEY)) attempt.accepted = undefined;
+    if (key.startsWith(UNCLOSED_KEY)) attempt.rejections.push(text);
+    this.blocks.push({ kind: "message", parts: [text] });
+  }
+
+  private replied(reply: EntryOf<"reply">): void {
+    const written = reply.parts.flatMap((part) =>
+      part.type === "tool-call" ? { id: part.toolCallId, tool: part.toolName, input: part.input } : [],
+    );
+    const calls = reply.finish !== "done" ? [] : reply.meant ? [{ ...reply.meant }] : written;
+    const turn: Turn = { kind: "turn", reply, calls };
+    const { attempt } = this.task;
+    this.blocks.push(turn);
+    this.task.replies++;
+    attempt.steps++;
+    attempt.recent = [...attempt.recent.slice(1 - RECENT_TURNS), turn];
+    const { model, bytes, usage } = reply;
+    if (!usage.assumed && usage.input > 0) this.measured = { model, bytes, tokens: usage.input + usage.output };
+  }
+
+  private call(position: number): Call {
+    const call = this.openTurn?.calls[position];
+    if (!call) throw new Error("it follows no such call");
+    return call;
+  }
+
+  private began({ call }: EntryOf<"began">): void {
+    this.call(call).began = true;
+    this.task.acted = true;
+  }
+
+  private answered({ call, text, wrote, taken, submission }: EntryOf<"result">): void {
+    Object.assign(this.call(call), { result: text, accepted: taken === "accepted" });
+    if (wrote) this.task.wrote.add(wrote);
+    if (taken === "rejected") this.task.attempt.rejections.push(text);
+    else if (taken) this.task.attempt[taken] = submission;
+  }
+
+  private madeRoom(entry: EntryOf<"pruned" | "summary" | "rebriefed" | "trimmed">): void {
+    const at = this.lastTurnAt;
+    const last = this.blocks[at];
+    this.measured = undefined;
+    if (entry.type === "pruned") {
+      for (const block of this.blocks.slice(0, at)) if (block.kind === "turn") block.resultBytes = 0;
+    } else if (entry.type === "trimmed") {
+      if (last?.kind === "turn") last.resultBytes = entry.bytes;
+    } else if (entry.type === "rebriefed") {
+      this.shown.clear();
+      this.task.brief.parts = entry.parts;
+    } else {
+      this.shown.clear();
+      const summary: Message = { kind: "message", parts: [`A summary of your work so far:\n${entry.text}`] };
+      this.blocks = [summary, this.task.brief, ...this.blocks.slice(at)];
+    }
+  }
+}
+
+function newAttempt(number: number): Attempt {
+  return { number, steps: 0, told: new Set(), recent: [], rejections: [] };
+}
+
+export function textOf({ parts }: Pick<EntryOf<"reply">, "parts">): string {
+  return parts
+    .map((part) => (part.type === "text" ? part.text : ""))
+    .join("")
+    .trim();
+}

@@ -1,0 +1,39 @@
+/** Finds a plan, goals or a verdict that a model wrote as text instead of calling the tool. */
+import { isFields, parseArguments, parseLoosely } from "../tools/arguments.js";
+
+const TELLTALE_FIELD: Record<string, string> = {
+  submit_plan: "operations",
+  submit_goals: "goals",
+  submit_verdict: "should_continue",
+};
+
+const FENCED = /^[ \t]*```[\w-]*[ \t]*\r?\n(.*?)^[ \t]*```/gms;
+
+/** The call's arguments as JSON, if `text` holds exactly one thing that they could be. */
+export async function salvageCall(tool: string, text: string): Promise<string | undefined> {
+  const field = TELLTALE_FIELD[tool];
+  if (!field || !text.includes(field)) return undefined;
+  const fenced = [...text.matchAll(FENCED)].map(([, block = ""]) => block);
+  const braced = text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1);
+  const { parseDocument } = await import("yaml");
+  const asYaml = (source: string): unknown => {
+    const document = parseDocument(source);
+    return document.errors.length === 0 && !/(^|\s)\*\w/.test(source) ? document.toJS() : undefined;
+  };
+  for (const sources of [fenced, [braced], [text]]) {
+    const found = sources.flatMap((source) => {
+      const value = /^\s*[{[]/.test(source) ? parseLoosely(source) : asYaml(source);
+      return holderOf(field, value) ?? [];
+    });
+    if (found.length > 0) return found.length === 1 ? JSON.stringify(found[0]) : undefined;
+  }
+  return undefined;
+}
+
+/** The object that has `field`: the value itself, or what a written-out call wraps. */
+function holderOf(field: string, value: unknown): Record<string, unknown> | undefined {
+  const outer: unknown = Array.isArray(value) && value.length === 1 ? value[0] : value;
+  if (!isFields(outer)) return undefined;
+  const inner = Object.values(outer).map((entry) => (typeof entry === "string" ? parseArguments(entry) : entry));
+  return [outer, ...inner].filter(isFields).find((fields) => field in fields);
+}

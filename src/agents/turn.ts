@@ -1,0 +1,42 @@
+/** What every worker does around its model's replies: open the op, then carry out and judge each turn. */
+import type { Outcome } from "../engine/events.js";
+import { hashOf, statArtifact } from "../store/artifacts.js";
+import { spill } from "../tools/spill.js";
+import { act } from "./act.js";
+import type { Brief } from "./brief.js";
+import { conclude } from "./conclude.js";
+import { type Memory, NEWS_KEY } from "./memory.js";
+import type { Assignment, OpHost } from "./worker.js";
+
+/** Gives the agent its brief, unless it is already on this attempt. */
+export function beginOp(
+  assignment: Assignment,
+  memory: Memory,
+  render: (seen: ReadonlySet<string>) => ReturnType<Brief["render"]>,
+): void {
+  const { opId, attempt, fresh, lastError, outputs, context } = assignment;
+  if (memory.isOn(opId) && memory.task.attempt.number === attempt) return;
+  if (memory.isOn(opId) && !fresh) {
+    const text = `Your last try failed: ${lastError}\nYou have another. Go on from what you have done.`;
+    memory.record({ type: "retry", attempt, text: lastError && memory.task.replies > 0 ? text : "" });
+    return;
+  }
+  const stamps = outputs.flatMap((name) => {
+    const file = statArtifact(context.artifactRoot, `${context.folder}/${name}`);
+    return file ? [[name, file.stamp]] : [];
+  });
+  const brief = render(fresh ? new Set() : memory.shown);
+  memory.record({ type: "brief", op: opId, attempt, ...brief, stamps: Object.fromEntries(stamps), fresh });
+}
+
+/** Does what the last reply still needs. Resolves to an outcome unless the model should speak next. */
+export async function finishTurn(assignment: Assignment, memory: Memory, host: OpHost): Promise<Outcome | undefined> {
+  const waiting = memory.openTurn && (await act(memory.openTurn, assignment, memory, host));
+  if (waiting) return waiting;
+  for (const { key, lead, text, preview } of assignment.news) {
+    if (memory.task.attempt.told.has(NEWS_KEY + key)) continue;
+    const shown = await spill(text, `news-${hashOf(text).slice(0, 8)}`, assignment.context, preview);
+    memory.tell(NEWS_KEY + key, `${lead}\n${shown}`);
+  }
+  return memory.openTurn && conclude(memory.openTurn, assignment, memory, host);
+}

@@ -1,0 +1,79 @@
+/** What a host gives to whatever carries out an op, and what it gets back. */
+import type { Access, Effort } from "../common/levels.js";
+import type { StepRequest, TokenPrices } from "../engine/budget.js";
+import type { Outcome } from "../engine/events.js";
+import type { Usage } from "../engine/usage.js";
+import type { AgentTool } from "../tools/agent-tool.js";
+import type { ToolContext } from "../tools/tool.js";
+import type { Brief } from "./brief.js";
+import type { Memory } from "./memory.js";
+
+export interface Worker {
+  /**
+   * Goes on with the op from wherever the agent's memory stands, until it ends or must wait.
+   * Rejects when the run's own files cannot be read or written, and may once `context.signal` has fired.
+   */
+  run(assignment: Assignment, memory: Memory, host: OpHost): Promise<Outcome>;
+}
+
+export interface Assignment {
+  opId: string;
+  attempt: number;
+  /** Why the last attempt failed. */
+  lastError?: string;
+  /** The op starts with an empty memory. */
+  fresh: boolean;
+  system: string;
+  effort?: Effort;
+  /** What it may do to the project, and whether its role lets it use a tool, by covey's name for the tool. */
+  access: Access;
+  allows(tool: string): boolean;
+  brief: Brief;
+  tools: AgentTool[];
+  /** The tool that the op must end with. */
+  closingTool?: string;
+  /** Files that it must write, relative to its folder. */
+  outputs: string[];
+  check?: string;
+  /** Where its last reply is kept, unless that is of no use to anyone. */
+  replyPath?: string;
+  /** The results of the calls that it was suspended on, by key. */
+  awaited: Map<string, Awaited>;
+  /** What has happened that no call waits for. Each is told once, after `lead`. */
+  news: (Awaited & { key: string; lead: string })[];
+  /** Resolves to what is wrong with the op's changes to the project, if anything is. Asked before the op may end. */
+  vet?(): Promise<string | undefined>;
+  maxSteps?: number;
+  idleMs: number;
+  context: ToolContext;
+}
+
+export interface Awaited {
+  text: string;
+  /** What to show if the text is too long for a result. */
+  preview?: string;
+}
+
+export interface Reservation {
+  kind: "reserved";
+  step: number;
+  worst: Usage;
+}
+
+export interface OpHost {
+  /** Fires when no new step may start. `context.signal` also ends what is in flight. */
+  readonly draining: AbortSignal;
+  /** Resolves once the reservation is on disk, or to the outcome to return because there will be none. */
+  reserve(request: StepRequest): Promise<Reservation | Outcome>;
+  settle(usage: Usage): void;
+  affordableInput(prices: TokenPrices | undefined): number;
+  /** Stops the run, once the calls in flight have finished. */
+  pause(reason: string): void;
+  /** Records that the op has just spent `ms` waiting out a rate limit. */
+  throttled(ms: number): void;
+  warn(message: string): void;
+  /** What the op is doing now, for people to watch. */
+  report(activity: string): void;
+  /** `text` without any provider's key. */
+  redact(text: string): string;
+}

@@ -1,0 +1,36 @@
+import * as z from "zod";
+import type { Request } from "../engine/events.js";
+import type { ToolSpec } from "../models/model.js";
+import type { Submission } from "../store/transcript.js";
+import type { Tool } from "./tool.js";
+
+/** The op gives up its slot, and the call gets its result once the request is met. */
+export interface Suspension {
+  suspend: Request;
+}
+
+/** A closing call's result. A valid submission that has `warnings` is sent back with them, once. */
+export interface Submitted {
+  submission: Submission;
+  warnings?: string;
+}
+
+export type ToolResult = string | Suspension | Submitted;
+
+/** Any tool that an agent can be given. */
+export type AgentTool = Tool<unknown, ToolResult> & {
+  /** What the model is shown, where `input` leaves the checking to `run`. */
+  shown?: z.ZodType;
+};
+
+const specs = new WeakMap<AgentTool, ToolSpec>();
+
+export function specOf(tool: AgentTool): ToolSpec {
+  let spec = specs.get(tool);
+  if (!spec) {
+    const { $schema: _, ...inputSchema } = z.toJSONSchema(tool.shown ?? tool.input, { io: "input", target: "draft-7" });
+    spec = { name: tool.name, description: tool.description, inputSchema: inputSchema as ToolSpec["inputSchema"] };
+    specs.set(tool, spec);
+  }
+  return spec;
+}

@@ -1,0 +1,78 @@
+import * as z from "zod";
+import { Addition, joinPlans } from "../engine/rounds.js";
+import type { Op, RunState } from "../engine/state.js";
+import { error, formatProblem, type Problem } from "../plan/problem.js";
+import { FlowAgent, FlowOp, FlowPlan } from "../plan/schema.js";
+import { checkPlan, type PlanCheck } from "../plan/validate.js";
+import type { AgentTool } from "./agent-tool.js";
+import { isFields, mendFields, parseArguments } from "./arguments.js";
+import { ToolError } from "./tool.js";
+
+/** The planner's own ceiling, whatever the cap. */
+export const MOST_PLANNED_AGENTS = 15;
+
+export interface PlannerChoices {
+  /** Every role, and those that the planner's brief lists. */
+  roles: string[];
+  offered: string[];
+  models: string[];
+}
+
+const Fields = z.record(z.string(), z.unknown());
+
+export function submitPlanTool(state: RunState, planner: Op, choices: PlannerChoices): AgentTool {
+  const { id, guidance } = FlowAgent.shape;
+  const model = choices.models.length > 1 ? { model: z.enum(choices.models).optional() } : {};
+  const agent = z.object({ id, role: z.enum(choices.offered), ...model, guidance });
+  // A check is a command, which the planner is not asked to write unless commands may run.
+  const op = state.settings.access === "read" ? FlowOp.omit({ check: true }) : FlowOp;
+  return {
+    name: "submit_plan",
+    description: "Submit the plan. Problems come back for you to fix. A plan that is accepted ends your op.",
+    input: Fields,
+    shown: z.object({ agents: z.array(agent), operations: z.array(op).min(1), synthesis: FlowPlan.shape.synthesis }),
+    access: "read",
+    effect: "write",
+    async run(fields: z.output<typeof Fields>) {
+      const input = mendFields(FlowPlan, unwrapped(fields));
+      const { plan, problems } = check(state, planner, input, choices.roles);
+      const faults = unusableModels(input, choices.models);
+      const list = [...faults, ...problems].map(formatProblem).join("\n");
+      if (!plan || faults.length > 0) {
+        throw new ToolError(`the plan is not valid. Fix all of these and call submit_plan again:\n${list}`);
+      }
+      return { submission: { plan: { ...plan, goal: state.goal } }, warnings: list || undefined };
+    },
+  };
+}
+
+/** `{plan: ...}` plainly means what it holds. */
+function unwrapped(fields: Record<string, unknown>): Record<string, unknown> {
+  const inner = typeof fields.plan === "string" ? parseArguments(fields.plan) : fields.plan;
+  return isFields(inner) && Object.keys(fields).length === 1 ? inner : fields;
+}
+
+/** A re-plan is checked as part of the whole plan, and comes back as just what it adds. */
+function check(state: RunState, planner: Op, input: unknown, roles: string[]): PlanCheck {
+  const rules = { roles, maxAgents: state.settings.maxAgents, maxOps: state.settings.maxOps };
+  const addition = Addition.safeParse(input);
+  if (!planner.askedBy) return checkPlan(input, rules);
+  if (!addition.success) {
+    const problems = addition.error.issues.map(({ path, message }) => error("bad-shape", path.join("."), message));
+    return { valid: false, problems };
+  }
+  const { joined, earlier } = joinPlans(state, planner, planner.askedBy, addition.data);
+  const { plan, ...result } = checkPlan(joined, { ...rules, earlier });
+  if (!plan) return result;
+  const agents = plan.agents.slice(0, -earlier.agents.length);
+  return { ...result, plan: { ...plan, agents, operations: plan.operations.slice(0, -earlier.operations.length) } };
+}
+
+function unusableModels({ agents }: Record<string, unknown>, usable: string[]): Problem[] {
+  return (Array.isArray(agents) ? agents : []).flatMap((agent: unknown, index) => {
+    const model = isFields(agent) ? agent.model : undefined;
+    if (typeof model !== "string" || usable.includes(model)) return [];
+    const message = `"${model}" is not a usable model. Leave "model" out, or use one of ${usable.join(", ")}.`;
+    return error("bad-shape", `agents[${index}].model`, message);
+  });
+}

@@ -1,0 +1,37 @@
+import * as z from "zod";
+import { PARENT_STEPS } from "../engine/budget.js";
+import type { Tool, ToolContext } from "./tool.js";
+
+const input = z.object({
+  goals: z.array(z.string().trim().min(1)),
+  context: z.string().optional().describe("Text that every worker gets."),
+});
+type Input = z.output<typeof input>;
+
+export interface SwarmCaps {
+  maxGoals: number;
+  concurrency: number;
+  maxDepth: number;
+}
+
+/** Carries out a spawn for the op that `caller` names, whose run, budget, model and tools the workers share. */
+export type SwarmRunner<Result> = (spawn: Input, caller: ToolContext) => Promise<Result>;
+
+export function swarmSpawnTool<Result>(caps: SwarmCaps, runner: SwarmRunner<Result>): Tool<Input, Result | string> {
+  return {
+    name: "swarm_spawn",
+    description:
+      "Run one worker for each goal, side by side, and get their reports in goal order. " +
+      "Use it only for two or more independent subtasks; do anything else yourself. " +
+      "A worker sees only its goal and `context`, so make each goal a complete brief: what to read, do and report. " +
+      `Caps: ${caps.maxGoals} goals a call, ${caps.concurrency} at once, depth below ${caps.maxDepth}. ` +
+      `The run's budget must hold one step a goal, and ${PARENT_STEPS} for your conclusion.`,
+    input,
+    access: "read",
+    effect: "read",
+    run: async (spawn, caller?: ToolContext) =>
+      caller?.opId
+        ? runner(spawn, caller)
+        : "error: swarm_spawn was called outside an agent, so there is no run for its workers to join. Use runSwarm.",
+  };
+}
