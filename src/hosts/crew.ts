@@ -1,0 +1,131 @@
+/** Which model serves which agent. Each is opened once, before any worker starts, so that a fault costs nothing. */
+import { roleNamed } from "../agents/assign.js";
+import { modelWorker } from "../agents/loop.js";
+import type { ProviderGate, Route } from "../agents/step.js";
+import type { Worker } from "../agents/worker.js";
+import { CoveyError } from "../common/errors.js";
+import type { Settings } from "../engine/settings.js";
+import { detectModel, keyedModels } from "../models/detect.js";
+import type { DownloadPrompts, Model } from "../models/model.js";
+import { openModel } from "../models/open.js";
+import { Pacer } from "../models/pacer.js";
+import type { FlowAgent } from "../plan/schema.js";
+import type { Progress } from "./progress.js";
+import type { Project } from "./project.js";
+
+const BARE_NAMES = ["opus", "sonnet", "haiku", "inherit"];
+
+type Member = Pick<FlowAgent, "role" | "model">;
+
+export interface CrewOptions {
+  project: Project;
+  settings: Settings;
+  progress: Progress;
+  downloads: DownloadPrompts;
+  signal: AbortSignal;
+  /** The run's model, where the caller gave it ready made. */
+  model?: Model;
+}
+
+export class Crew {
+  private readonly routes = new Map<string, Route>();
+  private readonly gates = new Map<string, ProviderGate>();
+  /** The run's model, once one has been named or needed. */
+  defaultSpec: string | undefined;
+
+  constructor(private readonly options: CrewOptions) {
+    this.defaultSpec = options.settings.model;
+  }
+
+  /** Opens what `members` need. Throws a `CoveyError` if a model is unusable, or has no price under a cost cap. */
+  async prepare(members: readonly Member[]): Promise<void> {
+    const { project, progress } = this.options;
+    const unnamed = members.filter((member) => !this.namedFor(member));
+    // Where the plan names every agent's model, covey's own ops use one of those.
+    if (unnamed.every(({ role }) => role === "orchestrator" || role === "synthesizer")) {
+      this.defaultSpec ??= members.map((member) => this.namedFor(member)).find(Boolean);
+    }
+    if (unnamed.length > 0 && !this.defaultSpec) {
+      const { spec, why } = await detectModel(project.env);
+      progress.notice("info", `Using ${spec}, as ${why}. Choose another with --model.`);
+      this.defaultSpec = spec;
+    }
+    for (const member of members) {
+      await this.open(this.specFor(member));
+      const fallback = this.fallbackFor(member);
+      if (fallback) await this.open(fallback);
+    }
+  }
+
+  /** `member` has been prepared. */
+  workerFor(member: Member): { spec: string; worker: Worker } {
+    const route = this.route(this.specFor(member));
+    const spec = this.fallbackFor(member);
+    const fallback = spec ? this.route(spec) : undefined;
+    return { spec: route.model.spec, worker: modelWorker(route, fallback === route ? undefined : fallback) };
+  }
+
+  /** What a planner may choose from, the default first. Under a cost cap that is only what has been priced. */
+  usableModels(): string[] {
+    const { project, settings } = this.options;
+    const own = this.defaultSpec && (this.routes.get(this.defaultSpec)?.model.spec ?? this.defaultSpec);
+    const others =
+      settings.maxCost === undefined ? [...Object.values(project.config.aliases), ...keyedModels(project.env)] : [];
+    return [...new Set([...(own ? [own] : []), ...others])];
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...new Set(this.routes.values())].map(({ model }) => model.close?.()));
+  }
+
+  private resolve(name: string | undefined): string | undefined {
+    if (name === undefined) return undefined;
+    const { aliases } = this.options.project.config;
+    const bare = name.toLowerCase();
+    if (Object.hasOwn(aliases, bare)) return aliases[bare];
+    return BARE_NAMES.includes(bare) ? undefined : name;
+  }
+
+  private namedFor({ role, model }: Member): string | undefined {
+    const { settings, project } = this.options;
+    const replaced = Object.hasOwn(settings.roleModels, role) ? settings.roleModels[role] : undefined;
+    return this.resolve(model ?? replaced ?? roleNamed(project.roles, role).model);
+  }
+
+  private specFor(member: Member): string {
+    return this.namedFor(member) ?? this.resolve(this.defaultSpec) ?? this.defaultSpec ?? "";
+  }
+
+  private fallbackFor(member: Member): string | undefined {
+    const { roles, config } = this.options.project;
+    const { spec } = this.route(this.specFor(member)).model;
+    return this.resolve(roleNamed(roles, member.role).fallback ?? config.models[spec]?.fallback ?? config.fallback);
+  }
+
+  private route(spec: string): Route {
+    const route = this.routes.get(spec);
+    if (!route) throw new Error(`the model "${spec}" was not opened`);
+    return route;
+  }
+
+  private async open(spec: string): Promise<void> {
+    if (this.routes.has(spec)) return;
+    const { project, settings, progress, downloads, signal, model: given } = this.options;
+    const { env, dir: cwd, config } = project;
+    const model =
+      given?.spec === spec ? given : await openModel(spec, { env, cwd, models: config.models, downloads, signal });
+    const gate = this.gates.get(model.provider) ?? { pacer: new Pacer() };
+    this.gates.set(model.provider, gate);
+    const route = { model, gate };
+    this.routes.set(spec, route).set(model.spec, route);
+    if (model.provider === "script")
+      progress.notice("info", `Replies are scripted (${model.spec}): no model is called.`);
+    if (settings.maxCost !== undefined && !model.rates(1)) {
+      throw new CoveyError(
+        `--max-cost cannot be kept, as the price of ${model.spec} is unknown. ` +
+          "Give it in .covey/config.yaml, in US dollars per million tokens:\n" +
+          `  models:\n    ${model.spec}: {price: {input: 3, output: 15}}`,
+      );
+    }
+  }
+}

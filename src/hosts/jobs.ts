@@ -1,0 +1,126 @@
+/** The ways to start a run. Each is a goal for the planner or a plan, on the one engine. */
+import { CoveyError } from "../common/errors.js";
+import { count } from "../common/text.js";
+import { maxSteps, PARENT_STEPS } from "../engine/budget.js";
+import type { Job } from "../engine/events.js";
+import { type ChildReport, checkSpawn, flatPlan, WORKER_ROLE } from "../engine/swarm.js";
+import { formatProblem } from "../plan/problem.js";
+import type { FlowPlan } from "../plan/schema.js";
+import { type Setting, startRun } from "./local/start.js";
+import type { StartOptions } from "./options.js";
+import { checkInProject } from "./plans.js";
+import type { Run } from "./progress.js";
+
+const DEFAULT_PARTS = 3;
+const MOST_GOALS = 100_000;
+const MOST_PROBLEMS = 100;
+
+function filled(text: string, what: string): string {
+  if (text.trim()) return text.trim();
+  throw new CoveyError(`The ${what} is empty. Say what you want done.`);
+}
+
+export interface FlowOptions extends StartOptions {
+  /** Only plan: the result is the plan as YAML, and `resume` runs it. */
+  dryRun?: boolean;
+}
+
+/** Plans a graph of agents for the goal, runs it, and delivers. */
+export function flow(goal: string, options: FlowOptions = {}): Run {
+  return startRun(options, ({ depth }) => ({
+    command: "flow",
+    goal: filled(goal, "goal"),
+    dryRun: options.dryRun,
+    depth,
+  }));
+}
+
+/** Runs a plan. A string is the path of a YAML or JSON file. */
+export function runPlan(plan: FlowPlan | string, options: StartOptions = {}): Run {
+  return startRun(options, ({ project, settings, depth, warn }) => {
+    const { plan: checked, problems } = checkInProject(plan, project, settings);
+    const lines = problems.slice(0, MOST_PROBLEMS).map(formatProblem);
+    if (problems.length > MOST_PROBLEMS)
+      lines.push(`And ${count(problems.length - MOST_PROBLEMS, "more problem")}: see covey check.`);
+    if (!checked) throw new CoveyError(`The plan is not valid, so nothing was run.\n${lines.join("\n")}`);
+    for (const line of lines) warn(line);
+    return { command: "run", plan: checked, depth };
+  });
+}
+
+export interface FanoutOptions extends StartOptions {
+  /** The most parts to split the goal into. Defaults to 3. */
+  parts?: number;
+  /** Join the results into one deliverable. */
+  synthesis?: boolean;
+}
+
+/** Has the planner split the goal into independent parts, and runs them side by side. */
+export function fanout(goal: string, options: FanoutOptions = {}): Run {
+  return startRun(options, ({ depth, settings }) => {
+    const { parts = DEFAULT_PARTS, synthesis } = options;
+    if (!Number.isInteger(parts) || parts < 1) throw new CoveyError(`A fan-out needs 1 or more parts, not ${parts}.`);
+    const most = Math.min(parts, settings.maxGoals ?? parts);
+    return { command: "fanout", goal: filled(goal, "goal"), parts: most, synthesis, depth: Math.max(depth, 1) };
+  });
+}
+
+export interface SwarmOptions extends StartOptions {
+  /** Text that every worker gets. */
+  context?: string;
+  /** Join the reports into one deliverable. */
+  synthesis?: boolean;
+}
+
+class SwarmRefusal extends CoveyError {}
+
+const ADVICE = {
+  depth: "Raise --max-depth.",
+  goals: "Give at least one goal, and no more than --max-goals.",
+  budget: "Raise --max-steps, or give fewer goals.",
+};
+
+function swarmJob(
+  goals: readonly string[],
+  { context, synthesis = false }: SwarmOptions,
+  { settings, depth }: Setting,
+): Job {
+  const parts = goals.map((goal, index) => ({ goal: filled(goal, `goal at position ${index + 1}`) }));
+  const job = { command: "swarm" as const, plan: flatPlan(parts, synthesis), context, depth: Math.max(depth, 1) };
+  const refusal = checkSpawn({
+    depth: job.depth,
+    maxDepth: settings.maxDepth,
+    goals: goals.length,
+    maxGoals: Math.min(settings.maxGoals ?? MOST_GOALS, MOST_GOALS),
+    stepsLeft: maxSteps({ settings, job }),
+    kept: PARENT_STEPS,
+  });
+  if (refusal) throw new SwarmRefusal(`${refusal.message} ${ADVICE[refusal.check]}`);
+  return job;
+}
+
+/** Runs one worker for each goal, with no planner. */
+export function swarm(goals: readonly string[], options: SwarmOptions = {}): Run {
+  return startRun(options, (setting) => swarmJob(goals, options, setting));
+}
+
+/**
+ * `swarm`, as a model's tool call sees it: resolves to one report a goal, in goal order, or to a refusal that starts
+ * with `error: `. It never rejects for a worker's fault.
+ */
+export async function runSwarm(config: SwarmOptions, goals: readonly string[]): Promise<ChildReport[] | string> {
+  try {
+    return (await swarm(goals, config)).reports;
+  } catch (error) {
+    if (error instanceof SwarmRefusal) return `error: ${error.message}`;
+    throw error;
+  }
+}
+
+/** Runs one agent, which may spawn swarms. */
+export function agent(prompt: string, options: StartOptions = {}): Run {
+  return startRun(options, ({ depth }) => {
+    const operations = [{ id: "main", agent_id: "main", instruction: filled(prompt, "prompt") }];
+    return { command: "agent", plan: { agents: [{ id: "main", role: WORKER_ROLE }], operations }, depth };
+  });
+}

@@ -1,0 +1,186 @@
+/** The local host: carries out the scheduler's decisions in this process, until the run ends. */
+import { CoveyError, messageOf } from "../../common/errors.js";
+import type { Ending, Stop } from "../../engine/events.js";
+import { currentPlan } from "../../engine/rounds.js";
+import { decide } from "../../engine/scheduler.js";
+import { openQuestions, type Question, type RunState } from "../../engine/state.js";
+import { planToYaml } from "../../plan/source.js";
+import { describeStorageFault, isStorageFault } from "../../store/faults.js";
+import { type Message, watchInbox } from "../../store/inbox.js";
+import type { Lock } from "../../store/lock.js";
+import { writeAtomically } from "../../workspace/files.js";
+import { type RunResult, resultOf, summariseQuestion } from "../result.js";
+import { review } from "../review.js";
+import type { Session } from "../session.js";
+import type { Ledger } from "./ledger.js";
+import { OpRunner } from "./op-runner.js";
+
+const REVIEW = Symbol("review");
+
+/** Rejects with a `CoveyError` if the first plan is not given leave to run. */
+export function drive(ledger: Ledger, lock: Lock, session: Session): Promise<RunResult> {
+  return new Driver(ledger, session).run(lock);
+}
+
+class Driver {
+  private readonly state: RunState;
+  private readonly ops: OpRunner;
+  /** What the user is being asked: questions by id, and a plan's review. */
+  private readonly prompts = new Map<string | typeof REVIEW, AbortController>();
+  private readonly asked = new Set<string>();
+  private clock?: NodeJS.Timeout;
+  private wake = () => {};
+  private fault?: Stop;
+  private refusal?: CoveyError;
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly session: Session,
+  ) {
+    this.state = ledger.state;
+    this.ops = new OpRunner(ledger, session, (reason) => this.stop({ status: "paused", reason }, false));
+    ledger.onFailure = this.fail;
+  }
+
+  async run(lock: Lock): Promise<RunResult> {
+    const { state, ledger } = this;
+    const { signal } = this.session;
+    const stopWatching = watchInbox(lock, (message) => this.take(message), this.fail);
+    signal.addEventListener("abort", this.cancel);
+    if (signal.aborted) this.cancel();
+    try {
+      this.savePlan();
+      const ending = await this.loop();
+      await this.ops.close();
+      if (state.proposal) this.savePlan();
+      ledger.record({ type: "run.ended", ...(this.fault ?? ending) });
+    } finally {
+      signal.removeEventListener("abort", this.cancel);
+      stopWatching();
+      clearTimeout(this.clock);
+      await ledger.close();
+    }
+    if (this.refusal) throw this.refusal;
+    // Whatever this process came to, a run that could not be saved has not ended well.
+    state.ending = this.fault ?? state.ending;
+    return resultOf(state, ledger.folder, false);
+  }
+
+  private async loop(): Promise<Ending> {
+    for (;;) {
+      this.keepTime();
+      const decision = decide(this.state);
+      if (decision.kind === "start") {
+        this.track(this.ops.run(decision.op, this.fail));
+      } else if (decision.kind === "synthesize") {
+        this.ledger.record({ type: "synthesis.due" });
+      } else {
+        if (decision.kind === "review" && !this.prompts.has(REVIEW))
+          this.prompt(REVIEW, (signal) => this.review(signal));
+        this.askQuestions();
+        if (decision.kind === "end" && this.prompts.size === 0) return decision.ending;
+        await new Promise<void>((resolve) => {
+          this.wake = resolve;
+        });
+      }
+    }
+  }
+
+  /** The loop looks again once `work` is done. */
+  private track(work: Promise<void>): void {
+    work.catch(this.fail).then(() => this.wake());
+  }
+
+  /** The run's timeout counts only while some op runs. */
+  private keepTime(): void {
+    const { settings, running, activeMs, lastAt, stopping } = this.state;
+    clearTimeout(this.clock);
+    if (!settings.timeout || (running === 0 && stopping)) return;
+    const left = settings.timeout * 1000 - activeMs - (running > 0 ? Date.now() - lastAt : 0);
+    const expire = () =>
+      this.stop({ status: "paused", reason: `The run reached its --timeout of ${settings.timeout} s.` }, true);
+    if (running > 0) this.clock = setTimeout(expire, left);
+    else if (left <= 0) expire();
+  }
+
+  private stop(stop: Stop, abort: boolean): void {
+    const { stopping, ending } = this.state;
+    if (ending) return;
+    if (!stopping || (stop.status === "cancelled" && stopping.status !== "cancelled")) {
+      this.ledger.record({ type: "run.stopping", ...stop });
+    }
+    this.ops.stop(abort);
+    for (const prompt of this.prompts.values()) prompt.abort();
+    this.prompts.clear();
+    if (this.state.running === 0) this.wake();
+  }
+
+  private readonly cancel = (): void => this.stop({ status: "cancelled", reason: "It was cancelled." }, true);
+
+  private readonly fail = (error: unknown): void => {
+    const reason = isStorageFault(error) ? describeStorageFault(error) : `The run had to stop: ${messageOf(error)}`;
+    this.fault ??= { status: "paused", reason };
+    this.stop(this.fault, true);
+  };
+
+  private async take(message: Message): Promise<void> {
+    if (message.kind === "cancel") this.cancel();
+    else this.answer(message.id, message.answer);
+    await this.ledger.synced();
+  }
+
+  private answer(id: string, answer: string): void {
+    if (this.state.ending || !openQuestions(this.state).some((question) => question.id === id)) return;
+    this.ledger.record({ type: "question.answered", id, answer });
+    this.prompts.get(id)?.abort();
+    this.prompts.delete(id);
+    this.wake();
+  }
+
+  private prompt(key: string | typeof REVIEW, work: (signal: AbortSignal) => Promise<void>): void {
+    const controller = new AbortController();
+    this.prompts.set(key, controller);
+    this.track(work(controller.signal).finally(() => this.prompts.delete(key)));
+  }
+
+  private askQuestions(): void {
+    const { user } = this.session;
+    if (!user.ask || this.state.stopping || this.asked.size === this.state.questions.size) return;
+    const ask = async (question: Question, signal: AbortSignal) => {
+      const answer = await user.ask?.(summariseQuestion(question), signal);
+      if (answer?.trim() && !signal.aborted) this.answer(question.id, answer);
+    };
+    for (const question of openQuestions(this.state)) {
+      if (!this.asked.has(question.id)) this.prompt(question.id, (signal) => ask(question, signal));
+    }
+    for (const id of this.state.questions.keys()) this.asked.add(id);
+  }
+
+  private async review(signal: AbortSignal): Promise<void> {
+    const { proposal, settings, yoloRoles, id } = this.state;
+    if (!proposal) return;
+    const { plan, planner } = proposal;
+    try {
+      const leave = await review({ plan, byPlanner: planner !== undefined, settings, yoloRoles }, this.session, signal);
+      if (signal.aborted) return;
+      this.ledger.record({ type: "plan.accepted", ...leave });
+      this.savePlan();
+    } catch (error) {
+      if (signal.aborted) return;
+      if (!(error instanceof CoveyError)) throw error;
+      const saved = `The plan is saved in ${this.ledger.folder.plan}. Go on, with what it needs, by: covey resume ${id}`;
+      if (!planner?.askedBy) this.refusal = new CoveyError(`${error.message}\n${saved}`);
+      this.stop({ status: "paused", reason: error.message }, false);
+    }
+  }
+
+  private savePlan(): void {
+    const { proposal } = this.state;
+    const plan = proposal && !proposal.planner?.askedBy ? proposal.plan : currentPlan(this.state);
+    try {
+      if (plan.operations.length > 0) writeAtomically(this.ledger.folder.plan, planToYaml(plan));
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+}

@@ -1,0 +1,49 @@
+/** A run's state and journal, kept in step by the process that owns the run. */
+import { apply } from "../../engine/apply.js";
+import type { Event, Fact } from "../../engine/events.js";
+import { lookUp, parentOf, type RunState, unanswered } from "../../engine/state.js";
+import { Journal } from "../../store/journal.js";
+import type { Position } from "../../store/lines.js";
+import type { RunFolder } from "../../store/runs.js";
+import type { Progress } from "../progress.js";
+import { summariseOp, summariseQuestion, summariseUsage } from "../result.js";
+
+export class Ledger {
+  private readonly journal: Journal;
+  /** Hears of each failure to write the journal. */
+  onFailure: (error: unknown) => void = () => {};
+
+  constructor(
+    readonly state: RunState,
+    readonly folder: RunFolder,
+    end: Position,
+    private readonly progress: Progress,
+  ) {
+    this.journal = new Journal(folder.journal, end, (error) => this.onFailure(error));
+  }
+
+  /** The state changes at once. Wait for `synced` before doing anything that the journal must know of. */
+  readonly record = (fact: Fact, at = Date.now()): void => {
+    const { state, progress } = this;
+    const event: Event = { ...fact, at };
+    if (fact.type === "plan.accepted" && state.proposal) {
+      progress.emit({ type: "plan", plan: state.proposal.plan, round: state.proposal.planner?.round ?? 1 });
+    }
+    apply(state, event);
+    this.journal.append(event);
+    if (fact.type !== "op.started" && fact.type !== "op.returned") return;
+
+    const op = lookUp(state.ops, fact.op);
+    progress.emit({ type: "op", op: summariseOp(op, !state.stopping), usage: summariseUsage(state.spent) });
+    if (parentOf(op)) return;
+    for (const question of unanswered(op)) progress.emit({ type: "question", question: summariseQuestion(question) });
+  };
+
+  synced(): Promise<void> {
+    return this.journal.synced();
+  }
+
+  close(): Promise<void> {
+    return this.journal.close();
+  }
+}

@@ -1,0 +1,52 @@
+/** The project that a call concerns, with its config and roles. */
+import { realpathSync, statSync } from "node:fs";
+import * as z from "zod";
+import { loadRoles } from "../agents/roles/load.js";
+import type { Role } from "../agents/roles/role.js";
+import type { Env } from "../common/env.js";
+import { CoveyError } from "../common/errors.js";
+import { type Config, loadConfig } from "../config/load.js";
+import { Settings } from "../engine/settings.js";
+import type { ProjectOptions, RunOptions } from "./options.js";
+
+export interface Project {
+  dir: string;
+  env: Env;
+  config: Config;
+  roles: Map<string, Role>;
+  warnings: string[];
+}
+
+export function projectDir({ cwd = process.cwd() }: ProjectOptions): string {
+  if (statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) return realpathSync(cwd);
+  throw new CoveyError(`${cwd} is not a folder. Name the project's folder.`);
+}
+
+export async function openProject(options: ProjectOptions): Promise<Project> {
+  const { env = process.env } = options;
+  const dir = projectDir(options);
+  const [config, { roles, warnings }] = await Promise.all([loadConfig(dir, env), loadRoles(dir, env)]);
+  return { dir, env, config, roles, warnings: [...config.warnings, ...warnings] };
+}
+
+const level = z.coerce.number().int().nonnegative();
+
+/** What a covey that started this one, through an agent's command, passed down. */
+const Nesting = z.object({ COVEY_DEPTH: level.catch(0), COVEY_DEPTH_LIMIT: level.min(1).optional().catch(undefined) });
+
+export function inheritedDepth(env: Env): number {
+  return Nesting.parse(env).COVEY_DEPTH;
+}
+
+/** `options` over `base`. A nested covey cannot raise the depth limit that it was started under. */
+export function settingsFrom(base: Partial<Settings>, options: RunOptions, env: Env): Settings {
+  const model = typeof options.model === "object" ? options.model.spec : options.model;
+  const given = Object.entries({ ...options, model }).filter(([, value]) => value !== undefined);
+  const roleModels = { ...base.roleModels, ...options.roleModels };
+  const parsed = Settings.safeParse({ ...base, ...Object.fromEntries(given), roleModels });
+  if (!parsed.success) {
+    throw new CoveyError(parsed.error.issues.map(({ path, message }) => `${path.join(".")}: ${message}`).join("\n"));
+  }
+  const { maxDepth } = parsed.data;
+  return { ...parsed.data, maxDepth: Math.min(maxDepth, Nesting.parse(env).COVEY_DEPTH_LIMIT ?? maxDepth) };
+}

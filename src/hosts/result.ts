@@ -1,0 +1,182 @@
+/** A run as users see it. These shapes are public: fields may be added, and never changed. */
+import { readReport } from "../agents/awaited.js";
+import { decode } from "../common/text.js";
+import { lastOps } from "../engine/deliverable.js";
+import type { Ending, Job, Verdict } from "../engine/events.js";
+import {
+  type Op,
+  openQuestions,
+  parentOf,
+  plannedOps,
+  type Question,
+  type RunState,
+  unanswered,
+} from "../engine/state.js";
+import type { ChildReport } from "../engine/swarm.js";
+import { COST_PER_DOLLAR, type Usage } from "../engine/usage.js";
+import { readArtifact } from "../store/artifacts.js";
+import type { RunFolder } from "../store/runs.js";
+
+export type RunStatus = Ending["status"] | "running" | "interrupted";
+export type OpStatus = Op["status"] | "needs_user_input";
+
+export interface UsageSummary {
+  steps: number;
+  input_tokens: number;
+  output_tokens: number;
+  cached_tokens: number;
+  /** Null where a price is unknown. */
+  cost_usd: number | null;
+  /** Steps whose usage never arrived. They count at their worst case. */
+  assumed_steps?: number;
+}
+
+export interface OpSummary {
+  id: string;
+  agent_id: string;
+  role: string;
+  status: OpStatus;
+  error?: string;
+  /** Relative to `artifact_root`. */
+  artifacts: string[];
+  reused: boolean;
+  /** In a run that reuses another: why this op had to run. */
+  why_ran?: string;
+  model?: string;
+  depends_on: string[];
+  control?: boolean;
+  /** The op that spawned it. */
+  parent?: string;
+  duration_ms: number;
+  usage: UsageSummary;
+}
+
+export interface OpenQuestion {
+  id: string;
+  op_id: string;
+  question: string;
+  options: string[];
+}
+
+export interface RunSummary {
+  run_id: string;
+  status: RunStatus;
+  /** Why, unless ok. */
+  reason?: string;
+  command: Job["command"];
+  goal?: string;
+  started_at: string;
+  /** Time during which some op ran, across resumes. */
+  duration_ms: number;
+  usage: UsageSummary;
+}
+
+export interface RunResult extends RunSummary {
+  /** The deliverable. */
+  result: string;
+  artifact_root: string;
+  ops: OpSummary[];
+  verdicts: ({ op_id: string } & Verdict)[];
+  /** The open ones. */
+  questions: OpenQuestion[];
+  /** For a swarm or a fan-out. */
+  reports: ChildReport[];
+}
+
+export function summariseUsage({ steps, input, output, cached, cost, unpriced, assumed }: Usage): UsageSummary {
+  return {
+    steps,
+    input_tokens: input,
+    output_tokens: output,
+    cached_tokens: cached,
+    cost_usd: unpriced > 0 ? null : cost / COST_PER_DOLLAR,
+    ...(assumed > 0 && { assumed_steps: assumed }),
+  };
+}
+
+function statusOf(op: Op, live: boolean): OpStatus {
+  if (op.status !== "pending" && op.status !== "running") return op.status;
+  if (unanswered(op).length > 0) return "needs_user_input";
+  return live && op.begun && !op.starved ? "running" : "pending";
+}
+
+/** `live` says whether a process is running the run. */
+export function summariseOp(op: Op, live: boolean): OpSummary {
+  const status = statusOf(op, live);
+  const after = op.kind === "plan" && op.askedBy ? [op.askedBy] : op.dependsOn.filter(({ kind }) => kind !== "plan");
+  return {
+    id: op.id,
+    agent_id: op.agent.id,
+    role: op.agent.role,
+    status,
+    error: status === "failed" || status === "skipped" ? op.error : undefined,
+    artifacts: op.artifacts.map(({ path }) => path),
+    reused: op.reused,
+    why_ran: op.whyRan,
+    model: op.model,
+    depends_on: after.map(({ id }) => id),
+    control: op.kind === "control" || undefined,
+    parent: parentOf(op)?.id,
+    duration_ms: op.activeMs,
+    usage: summariseUsage(op.usage),
+  };
+}
+
+export function summariseQuestion({ id, op, question, options }: Question): OpenQuestion {
+  return { id, op_id: op.id, question, options };
+}
+
+export function summariseRun(state: RunState, live: boolean): RunSummary {
+  const unended = live
+    ? { status: "running" as const, reason: "It is still running." }
+    : { status: "interrupted" as const, reason: "Its process died before it ended." };
+  return {
+    run_id: state.id,
+    ...(state.ending ?? unended),
+    command: state.job.command,
+    goal: state.goal ?? state.job.plan?.operations[0]?.instruction,
+    started_at: new Date(state.createdAt).toISOString(),
+    duration_ms: state.activeMs,
+    usage: summariseUsage(state.spent),
+  };
+}
+
+export async function resultOf(state: RunState, folder: RunFolder, live: boolean): Promise<RunResult> {
+  const summary = summariseRun(state, live);
+  const root = folder.artifacts;
+  const proposed = state.dryRun && state.proposal?.plan;
+  const workers = plannedOps(state).filter(({ member }) => member);
+  return {
+    ...summary,
+    result: proposed ? (await import("../plan/source.js")).planToYaml(proposed) : deliverable(state, root, summary),
+    artifact_root: root,
+    ops: [...state.ops.values()].map((op) => summariseOp(op, summary.status === "running")),
+    verdicts: state.judged.flatMap(({ id, verdict }) => (verdict ? { op_id: id, ...verdict } : [])),
+    questions: openQuestions(state).map(summariseQuestion),
+    reports: workers.map((worker) => readReport(state, worker, root)),
+  };
+}
+
+function deliverable(state: RunState, root: string, { status, reason = "" }: RunSummary): string {
+  const ops = lastOps(state);
+  const sections = new Map<string, { title: string; text: string }>();
+  for (const op of ops) {
+    // Declared outputs come first among an op's artifacts, but for a critic's verdict.
+    const products =
+      op.kind === "work" && op.outputs.length > 0 ? op.artifacts.slice(0, op.outputs.length) : op.artifacts;
+    for (const { path } of products) {
+      const content = readArtifact(root, path);
+      const text = content && !content.includes(0) ? decode(content).trimEnd() : `[${path} is binary, or is gone.]`;
+      const asked = op.member ? `: ${op.instruction.trim().split("\n")[0]?.slice(0, 100)}` : "";
+      sections.set(path, { title: path.endsWith(`/${op.id}.reply.md`) ? op.id + asked : path, text });
+    }
+  }
+  const several = sections.size > 1;
+  const body = [...sections.values()]
+    .map(({ title, text }) => (several ? `## ${title}\n\n${text}` : text))
+    .join("\n\n");
+  // A synthesis is told of failures and verdicts, and speaks of them itself.
+  const told = ops[0]?.kind === "synthesis" && (status === "failed" || status === "rejected");
+  if (!body || status === "ok" || told) return body;
+  return `> ${status === "rejected" ? "Not approved" : "Partial result"}. ${reason.split("\n")[0]}\n\n${body}`;
+}

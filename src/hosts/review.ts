@@ -1,0 +1,61 @@
+/** What must hold before a plan's workers start: usable models, and the user's leave for what it needs. */
+import { roleNamed } from "../agents/assign.js";
+import { needsEdit } from "../agents/roles/role.js";
+import { CoveyError } from "../common/errors.js";
+import { listOf } from "../common/text.js";
+import type { EventOf } from "../engine/events.js";
+import type { Settings } from "../engine/settings.js";
+import type { FlowPlan } from "../plan/schema.js";
+import type { Session } from "./session.js";
+
+export type Leave = Pick<EventOf<"plan.accepted">, "access" | "yoloRoles" | "checks">;
+
+export interface Proposal {
+  plan: FlowPlan;
+  /** A planner's commands need consent; the user's own do not. */
+  byPlanner: boolean;
+  settings: Settings;
+  /** Roles that have been granted full access already. */
+  yoloRoles: ReadonlySet<string>;
+}
+
+/** The roles that covey's own ops for a plan may need. */
+export function ownMembers(plan: Pick<FlowPlan, "operations" | "synthesis">, { maxRounds }: Settings) {
+  const replans = maxRounds > 1 && plan.operations.some(({ control }) => control);
+  return [...(replans ? [{ role: "orchestrator" }] : []), ...(plan.synthesis ? [{ role: "synthesizer" }] : [])];
+}
+
+/** Throws a `CoveyError` if the plan cannot run. */
+export async function review(proposal: Proposal, session: Session, signal: AbortSignal): Promise<Leave> {
+  const { plan, settings } = proposal;
+  const { project, crew, progress, user } = session;
+  const agrees = async (message: string) => (await user.confirm?.(message, signal)) ?? false;
+  const roles = [...new Set(plan.agents.map(({ role }) => role))].map((name) => roleNamed(project.roles, name));
+  let { access } = settings;
+
+  const yoloRoles = new Set(proposal.yoloRoles);
+  for (const { name, yolo, origin, source } of roles) {
+    if (!yolo || access === "full" || yoloRoles.has(name)) continue;
+    const asks = `The role "${name}" (${source}) asks for full access, to change files and run commands.`;
+    if (origin === "user" || (await agrees(`${asks} Grant it?`))) yoloRoles.add(name);
+    else progress.notice("warning", `${asks} It runs with ${access} access. Grant it with --access full.`);
+  }
+
+  const editing = new Set(roles.filter((role) => needsEdit(role) && !yoloRoles.has(role.name)).map(({ name }) => name));
+  if (access === "read" && editing.size > 0) {
+    const editors = plan.agents.filter(({ role }) => editing.has(role)).map(({ id }) => id);
+    const needs = `The plan has an implementer (${listOf(editors)}), which needs edit access to change the project.`;
+    if (!(await agrees(`${needs} Grant it?`))) throw new CoveyError(`${needs} Grant it with --access edit.`);
+    access = "edit";
+  }
+
+  const commands = [...new Set(plan.operations.flatMap(({ check }) => check ?? []))]
+    .map((check) => `\n  ${check}`)
+    .join("");
+  const trusted = !proposal.byPlanner || access === "full" || !commands;
+  const checks = trusted || (await agrees(`The planner wrote these checks:${commands}\nRun them?`));
+  if (!checks) progress.notice("warning", `The planner's checks will not run without --access full:${commands}`);
+
+  await crew.prepare([...plan.agents, ...ownMembers(plan, settings)]);
+  return { access, yoloRoles: [...yoloRoles], checks };
+}

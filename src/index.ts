@@ -1,0 +1,34 @@
+/** The public library. What is exported here keeps working in every later release, so export little. */
+export { CoveyError } from "./common/errors.js";
+export type { Access, Effort } from "./common/levels.js";
+export type { Verdict } from "./engine/events.js";
+export type { ChildReport } from "./engine/swarm.js";
+export { listRoles, listRuns, type RoleSummary, showOp, showRun, type TranscriptEntry } from "./hosts/inspect.js";
+export {
+  agent,
+  type FanoutOptions,
+  type FlowOptions,
+  fanout,
+  flow,
+  runPlan,
+  runSwarm,
+  type SwarmOptions,
+  swarm,
+} from "./hosts/jobs.js";
+export { answerRun, cancelRun, removeRun } from "./hosts/local/control.js";
+export { type ResumeOptions, resume } from "./hosts/local/resume.js";
+export type { ProjectOptions, RunOptions, StartOptions, User } from "./hosts/options.js";
+export { validatePlan } from "./hosts/plans.js";
+export type { Run, RunEvent } from "./hosts/progress.js";
+export type {
+  OpenQuestion,
+  OpStatus,
+  OpSummary,
+  RunResult,
+  RunStatus,
+  RunSummary,
+  UsageSummary,
+} from "./hosts/result.js";
+export type { Problem } from "./plan/problem.js";
+export type { FlowAgent, FlowOp, FlowPlan } from "./plan/schema.js";
+export type { PlanCheck } from "./plan/validate.js";

@@ -1,0 +1,2 @@
+/** `covey/testing`: a model that replies from a script, to test a plan with no model. */
+export { type Script, scriptedModel } from "./models/script.js";
