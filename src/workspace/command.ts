@@ -17,6 +17,7 @@ export interface CommandOptions {
   owner: Owner;
   signal: AbortSignal;
   timeoutMs?: number;
+  sandbox?: { writable: string[] };
 }
 
 export interface CommandResult {
