@@ -3,15 +3,19 @@ import { resultText } from "./prompt.js";
 
 export const WRITE = "write_artifact";
 const READ = "read_file";
+const LIST = "list_files";
 const CHANGES = ["write_file", "edit_file", "shell"];
 /** A word with an extension, perhaps at the end of a sentence. */
 const FILE_NAME = /^(.+\.[A-Za-z]\w{0,9})\.?$/;
+const LEAST_READS = 2;
 const MOST_PATHS = 1000;
 const MOST_REFUSALS = 3;
 
 export interface Choices {
   tools: ToolSpec[];
   mayAnswer: boolean;
+  /** Whether the work is already in a file, so that one line is answer enough. */
+  delivered: boolean;
 }
 
 interface Exchange {
@@ -25,15 +29,30 @@ export function choices({ tools, owed, messages }: ModelRequest): Choices {
   const exchanges = recentExchanges(messages);
   const last = exchanges.at(-1);
   const due = tools.find(({ name }) => name === (owed.files.length > 0 ? WRITE : owed.tool));
-  const stuck = isStuck(exchanges);
-  // Straight after writing a file, a small model writes it again.
-  const justWrote = last?.tool === WRITE && !isRefusal(last);
-  const allowed = (tool: ToolSpec) =>
-    tool === due || !(stuck || tool.name === owed.tool || (justWrote && tool.name === WRITE));
+  // Once it has delivered its files, a small model reads them back and writes them again.
+  const delivered = owed.files.length === 0 && succeeded(exchanges, WRITE) > 0;
+  const choose = (tools: ToolSpec[]) => ({ tools, mayAnswer: due === undefined, delivered });
+  if (isStuck(exchanges) || (delivered && !tools.some(({ name }) => CHANGES.includes(name)))) {
+    return choose(due ? [due] : []);
+  }
   const offered = tools
-    .filter(allowed)
+    .filter((tool) => tool === due || !(tool.name === owed.tool || (delivered && tool.name === WRITE)))
     .flatMap((tool) => (tool.name === READ ? readingOf(tool, unread(messages, exchanges, owed.files), last) : tool));
-  return { tools: offered, mayAnswer: due === undefined };
+  const look = owed.files.length > 0 ? lookFirst(offered, exchanges) : undefined;
+  return choose(look ? [look] : offered);
+}
+
+/** The call that must come before a report. Without it, a small model reviews code that it makes up. */
+function lookFirst(offered: ToolSpec[], exchanges: Exchange[]): ToolSpec | undefined {
+  const reads = succeeded(exchanges, READ);
+  if (reads >= LEAST_READS) return undefined;
+  const [read, list] = [READ, LIST].map((name) => offered.find((tool) => tool.name === name));
+  if (read || reads > 0 || exchanges.some(({ tool }) => tool === LIST)) return read;
+  return list && { ...list, inputSchema: { type: "object" } };
+}
+
+function succeeded(exchanges: Exchange[], tool: string): number {
+  return exchanges.filter((exchange) => exchange.tool === tool && !isRefusal(exchange)).length;
 }
 
 /** Left to itself a small model reads folders, files that it invents, or ten lines a step. */
@@ -55,7 +74,7 @@ function unread(messages: ModelRequest["messages"], exchanges: Exchange[], owed:
   ]
     .flatMap((text) => text.split(/[^\p{L}\p{N}_@./-]+/u))
     .flatMap((word) => word.match(FILE_NAME)?.[1] ?? []);
-  const listed = exchanges.filter((call) => call.tool === "list_files" && !isRefusal(call));
+  const listed = exchanges.filter((call) => call.tool === LIST && !isRefusal(call));
   const paths = new Set([...named, ...listed.flatMap(({ result }) => result.split("\n").filter(isListedFile))]);
   const sinceChange = exchanges.slice(exchanges.findLastIndex(({ tool }) => CHANGES.includes(tool)) + 1);
   const read = new Set(sinceChange.filter(({ tool }) => tool === READ).map(({ input }) => JSON.stringify(input)));

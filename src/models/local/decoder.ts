@@ -99,7 +99,8 @@ function decoderOf(runtime: LlamaCpp, llama: Llama, model: LlamaModel, sequence:
         }),
         ...(prose && {
           repeatPenalty: { punishTokens: () => written.slice(-PENALISED_TOKENS), penalty: 1.08 },
-          dryRepeatPenalty: { strength: 0.8, allowedLength: 6, sequenceBreakers: ["\u0000"] },
+          // `lastTokens` is needed: with its default, this runtime applies no penalty.
+          dryRepeatPenalty: { strength: 0.8, allowedLength: 6, lastTokens: 512, sequenceBreakers: [] },
         }),
       });
       let shown = 0;

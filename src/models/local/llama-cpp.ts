@@ -47,7 +47,7 @@ export interface Sequence {
       seed: number;
       grammarEvaluationState: object;
       repeatPenalty?: { punishTokens(): number[]; penalty: number };
-      dryRepeatPenalty?: { strength: number; allowedLength: number; sequenceBreakers: string[] };
+      dryRepeatPenalty?: { strength: number; allowedLength: number; lastTokens: number; sequenceBreakers: string[] };
     },
   ): AsyncGenerator<number>;
 }

@@ -67,12 +67,12 @@ export class Pen {
   }
 
   /** Puts down free text, until the model ends its turn or, near the limit, a line or sentence. */
-  async prose(onText?: (delta: string) => void): Promise<void> {
+  async prose({ oneLine, onText }: { oneLine?: boolean; onText?(delta: string): void } = {}): Promise<void> {
     let shown = 0;
     const enough = (text: string, late: boolean) => {
       onText?.(text.slice(shown));
       shown = text.length;
-      return late && /(\n|[a-z]{2}\.)$/.test(text);
+      return (oneLine && text.includes("\n")) || (late && /(\n|[a-z]{2}\.)$/.test(text));
     };
     this.put(await this.sample(String.raw`[^<\n ] .*`, enough, true));
   }

@@ -7,6 +7,8 @@ import { narrowFor } from "./narrow.js";
 import { OutOfTokens, Pen } from "./pen.js";
 import { CALL_END, CALL_START, turnsOf } from "./prompt.js";
 
+const ASK_ANSWER = "Now give your answer, in plain text.";
+const ASK_LINE = "Now say what you did, in one sentence.";
 /** The context that must be free: for a line that asks for prose, and a short reply. */
 const ASK_TOKENS = 64;
 const SHORTEST_REPLY = 64;
@@ -45,10 +47,11 @@ export async function reply(decoder: Decoder, request: ModelRequest): Promise<Mo
 /** `start` begins the model's turn, after one more line from the user if it is given one. */
 async function compose(request: ModelRequest, start: (ask?: string) => Pen): Promise<ReplyPart> {
   const pen = start();
-  const tool = await pickTool(pen, choices(request));
+  const allowed = choices(request);
+  const tool = await pickTool(pen, allowed);
   if (tool === undefined) {
-    const answer = request.tools.length === 0 ? pen : start("Now give your answer, in plain text.");
-    await answer.prose(request.onText);
+    const answer = request.tools.length === 0 ? pen : start(allowed.delivered ? ASK_LINE : ASK_ANSWER);
+    await answer.prose({ oneLine: allowed.delivered, onText: request.onText });
     return { type: "text", text: answer.text.trim() };
   }
   pen.put(`${JSON.stringify(tool.name)}, "arguments": `);

@@ -132,10 +132,8 @@ test("there is no final answer while something is owed, and files come before th
   const tools = [READ, WRITE, VERDICT];
   expect(await moves({ tools: [READ] })).toEqual(["read_file", "text"]);
   expect(await moves({ tools, owed: { tool: VERDICT.name, files: [] } })).not.toContain("text");
-  expect(await moves({ tools, owed: { tool: VERDICT.name, files: ["a.md"] } })).toEqual([
-    "read_file",
-    "write_artifact",
-  ]);
+  const messages = [USER, ...exchange("notes.txt", "text")];
+  expect(await moves({ tools, messages, owed: { tool: VERDICT.name, files: ["a.md"] } })).toEqual(["write_artifact"]);
 });
 
 test("it reads only files that it was told of, and each once until something changes", async () => {
@@ -148,6 +146,20 @@ test("it reads only files that it was told of, and each once until something cha
   expect(await pathsAfter(read)).toEqual([]);
   expect(await pathsAfter(read, exchange(".", "Makefile\nsrc/a.js", "list_files"))).toEqual(["Makefile", "src/a.js"]);
   expect(await pathsAfter(read, exchange("notes.txt", "Edited", "edit_file"))).toEqual(["notes.txt"]);
+});
+
+test("it looks at the project before it writes a report, and stops once that is written", async () => {
+  const tools = [READ, tool("list_files", z.object({})), WRITE];
+  const messages: any[] = [{ role: "user", content: [{ type: "text", text: "Review src/." }] }];
+  const movesAfter = (step: any[], files = ["a.md"]) => {
+    messages.push(...step);
+    return moves({ tools, messages, owed: { files } });
+  };
+  expect(await movesAfter([])).toEqual(["list_files"]);
+  expect(await movesAfter(exchange(".", "a.js\nb.js\nc.js", "list_files"))).toEqual(["read_file"]);
+  expect(await movesAfter(exchange("a.js", "code"))).toEqual(["read_file"]);
+  expect(await movesAfter(exchange("b.js", "code"))).toEqual(["list_files", "read_file", "write_artifact"]);
+  expect(await movesAfter(exchange("a.md", "Wrote it.", "write_artifact"), [])).toEqual(["text"]);
 });
 
 test("an artifact takes a name that is owed", async () => {
