@@ -3,6 +3,8 @@ export { CoveyError } from "./common/errors.js";
 export type { Access, Effort } from "./common/levels.js";
 export type { Verdict } from "./engine/events.js";
 export type { ChildReport } from "./engine/swarm.js";
+export { doctor, type Finding } from "./hosts/doctor.js";
+export { drawGraph } from "./hosts/draw.js";
 export { listRoles, listRuns, type RoleSummary, showOp, showRun, type TranscriptEntry } from "./hosts/inspect.js";
 export {
   agent,
@@ -29,6 +31,6 @@ export type {
   RunSummary,
   UsageSummary,
 } from "./hosts/result.js";
-export type { Problem } from "./plan/problem.js";
+export { formatProblem, type Problem } from "./plan/problem.js";
 export type { FlowAgent, FlowOp, FlowPlan } from "./plan/schema.js";
 export type { PlanCheck } from "./plan/validate.js";

@@ -1,0 +1,11 @@
+import { defineConfig } from "rolldown";
+
+// One bundle starts several times faster than its modules. Each lazy import stays a chunk of its own.
+export default defineConfig({
+  input: "src/cli/main.ts",
+  platform: "node",
+  // It finds its binary by its own path.
+  external: ["@vscode/ripgrep"],
+  resolve: { mainFields: ["module", "main"] },
+  output: { dir: "dist/cli", cleanDir: true },
+});

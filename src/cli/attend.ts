@@ -1,0 +1,53 @@
+/** Sees a run through: shows its progress, cancels it on a signal, and prints how it ended. */
+import type { Run, RunOptions, RunResult, RunStatus } from "../index.js";
+import type { RunFlags } from "./flags.js";
+import { deliver, deliverJson, painter, print, tell } from "./output.js";
+import { summary } from "./summary.js";
+import { openView } from "./view/open.js";
+
+const CANCELLED = 130;
+const EXIT_CODES: Record<RunStatus, number> = {
+  ok: 0,
+  failed: 1,
+  rejected: 1,
+  running: 1,
+  interrupted: 1,
+  needs_user_input: 3,
+  paused: 4,
+  cancelled: CANCELLED,
+};
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+const MOST_OPS_LISTED = 200;
+
+export async function attend(
+  flags: RunFlags,
+  start: (options: Pick<RunOptions, "signal" | "user">) => Run,
+): Promise<void> {
+  const controller = new AbortController();
+  const cancel = () => controller.abort();
+  for (const signal of SIGNALS) process.on(signal, cancel);
+  const view = await openView({ yes: Boolean(flags.yes || flags.yolo), cancel });
+  let result: RunResult;
+  try {
+    const run = start({ signal: controller.signal, user: view.user });
+    for await (const event of run.events) view.show(event);
+    result = await run;
+  } catch (error) {
+    if (!controller.signal.aborted) throw error;
+    tell("Cancelled before the run began.");
+    process.exitCode = CANCELLED;
+    return;
+  } finally {
+    view.close();
+    for (const signal of SIGNALS) process.off(signal, cancel);
+  }
+  if (flags.json) deliverJson(result);
+  else if (process.stdout.isTTY && result.result) deliver(`\n${result.result}`);
+  else deliver(result.result);
+  print(process.stderr, [
+    "",
+    ...summary(result, { paint: painter(process.stderr), cwd: flags.cwd, most: MOST_OPS_LISTED }),
+  ]);
+  process.exitCode = EXIT_CODES[result.status];
+}

@@ -1,0 +1,12 @@
+import type { Command } from "commander";
+
+/** Adds a command, whose help ends with examples. */
+export function addCommand(program: Command, usage: string, description: string, examples: string[]): Command {
+  const lines = examples.map((example) => `  covey ${example}`).join("\n");
+  return program.command(usage).description(description).addHelpText("after", `\nExamples:\n${lines}`);
+}
+
+/** The library, loaded only once a command needs it, so that help and usage errors are instant. */
+export function library() {
+  return import("../../index.js");
+}

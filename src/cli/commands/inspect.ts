@@ -1,0 +1,95 @@
+/** The commands that look at a project: its runs, its roles, and what is usable. */
+import type { Command } from "commander";
+import type { TranscriptEntry } from "../../index.js";
+import { type ProjectFlags, projectFlags } from "../flags.js";
+import { clip, cost, duration, paintStatus, table } from "../format.js";
+import { deliver, deliverJson, oneLine, type Paint, painter, plain, print, tell, warn } from "../output.js";
+import { summary } from "../summary.js";
+import { addCommand, library } from "./command.js";
+
+const MARKS = {
+  ok: ["green", "ok"],
+  absent: ["dim", "-"],
+  warning: ["yellow", "warning"],
+  broken: ["red", "broken"],
+} as const;
+
+function entryLines(entry: TranscriptEntry, paint: Paint): string[] {
+  const subject =
+    entry.type === "check"
+      ? `${entry.command}: ${entry.passed ? "passed" : "failed"}`
+      : "tool" in entry
+        ? entry.tool
+        : "";
+  return [paint("cyan", `── ${oneLine(`${entry.type} ${subject}`)}`), plain(entry.text).trimEnd(), ""];
+}
+
+export function addInspectCommands(program: Command): void {
+  const paint = painter(process.stdout);
+  const header = (...titles: string[]) => titles.map((title) => paint("dim", title));
+
+  const runs = addCommand(program, "runs", "list the project's runs, newest first", ["runs", "runs --json"]);
+  projectFlags(runs).action(async (flags: ProjectFlags) => {
+    const { runs, warnings } = await (await library()).listRuns(flags);
+    for (const warning of warnings) warn(warning);
+    if (flags.json) return deliverJson(runs);
+    if (runs.length === 0) return tell('No runs here yet. Start one with: covey flow "your goal"');
+    const rows = runs.map(({ run_id, status, duration_ms, usage, command, goal = "" }) => [
+      ...[run_id, paintStatus(paint, status), duration(duration_ms), cost(usage)],
+      `${command}: ${clip(oneLine(goal), 60)}`,
+    ]);
+    print(process.stdout, table([header("run", "status", "time", "cost", "goal"), ...rows], [2, 3]));
+  });
+
+  const show = addCommand(program, "show <run>", "show a run's ops and deliverable, or one op's transcript", [
+    "show last",
+    "show last --op _plan",
+    "show last --json",
+  ]).option("--op <id>", "show this op's transcript");
+  projectFlags(show).action(async (name: string, flags: ProjectFlags & { op?: string }) => {
+    const { showRun, showOp } = await library();
+    if (flags.op !== undefined) {
+      const entries = await showOp(name, flags.op, flags);
+      if (flags.json) return deliverJson(entries);
+      if (entries.length === 0) return tell(`"${flags.op}" has not begun.`);
+      return print(
+        process.stdout,
+        entries.flatMap((entry) => entryLines(entry, paint)),
+      );
+    }
+    const run = await showRun(name, flags);
+    if (flags.json) return deliverJson(run);
+    print(process.stdout, summary(run, { paint, cwd: flags.cwd }));
+    if (run.result) deliver(`\n${run.result}`);
+  });
+
+  const roles = addCommand(program, "roles", "list the roles that plans can use", ["roles", "roles --json"]);
+  projectFlags(roles).action(async (flags: ProjectFlags) => {
+    const { roles, warnings } = await (await library()).listRoles(flags);
+    for (const warning of warnings) warn(warning);
+    if (flags.json) return deliverJson(roles);
+    const rows = roles.map(({ name, description, model, effort, yolo }) => {
+      const settings = [model, effort && `effort ${effort}`, yolo && "yolo"].filter(Boolean).join(", ");
+      return [
+        paint("bold", oneLine(name)),
+        `${clip(oneLine(description), 140)} ${paint("dim", settings && `(${oneLine(settings)})`)}`,
+      ];
+    });
+    print(process.stdout, table(rows));
+  });
+
+  const doctor = addCommand(program, "doctor", "say what is installed and usable, and how to fix what is not", [
+    "doctor",
+  ]);
+  projectFlags(doctor).action(async (flags: ProjectFlags) => {
+    const findings = await (await library()).doctor(flags);
+    const rows = findings.map(({ name, status, detail }) => [
+      paint(MARKS[status][0], MARKS[status][1]),
+      name,
+      oneLine(detail),
+    ]);
+    if (flags.json) deliverJson(findings);
+    else print(process.stdout, table(rows));
+    if (findings.some(({ status }) => status === "broken")) process.exitCode = 1;
+  });
+}

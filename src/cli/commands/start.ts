@@ -1,0 +1,68 @@
+/** The commands that start a run. */
+import { type Command, InvalidArgumentError } from "commander";
+import { attend } from "../attend.js";
+import { type StartFlags, startFlags, startOptions, typedPath } from "../flags.js";
+import { type GoalFlags, readGoal, readGoals } from "../goals.js";
+import { addCommand, library } from "./command.js";
+
+const SYNTHESIS = ["--synthesis", "join the results into one deliverable"] as const;
+
+function parts(text: string): number {
+  if (/^[1-9]\d{0,4}$/.test(text.trim())) return Number(text);
+  throw new InvalidArgumentError("Expected a whole number of 1 or more.");
+}
+
+export function addStartCommands(program: Command): void {
+  const flow = addCommand(program, "flow <goal>", "plan a graph of agents for the goal, run it, and deliver", [
+    'flow "Review src/ and report the real defects" --max-cost 2',
+    'flow "Add ISO weeks to the date parser" --access edit',
+    'flow "Review my changes" --diff --dry-run > plan.yaml',
+  ]).option("--dry-run", "print the plan as YAML, and run no op");
+  startFlags(flow).action(async (typed: string, flags: StartFlags) => {
+    const [{ flow }, goal] = await Promise.all([library(), readGoal(typed)]);
+    await attend(flags, (session) => flow(goal, { ...startOptions(flags), ...session }));
+  });
+
+  const run = addCommand(program, "run <plan>", "run a plan file, in YAML or JSON", [
+    "run plan.yaml",
+    "run plan.yaml --model script/replies.yaml",
+  ]);
+  startFlags(run).action(async (plan: string, flags: StartFlags) => {
+    const { runPlan } = await library();
+    await attend(flags, (session) => runPlan(typedPath(plan, flags), { ...startOptions(flags), ...session }));
+  });
+
+  const fanout = addCommand(
+    program,
+    "fanout <goal>",
+    "split the goal into independent parts, and run them side by side",
+    ['fanout "Find security holes in src/" -n 4 --synthesis'],
+  )
+    .option("-n, --parts <n>", "the most parts (default: 3)", parts)
+    .option(...SYNTHESIS);
+  startFlags(fanout).action(async (typed: string, flags: StartFlags) => {
+    const [{ fanout }, goal] = await Promise.all([library(), readGoal(typed)]);
+    await attend(flags, (session) => fanout(goal, { ...startOptions(flags), ...session }));
+  });
+
+  const swarm = addCommand(program, "swarm [goal...]", "run one worker for each goal, with no planner", [
+    'swarm "Summarise README.md" "List the TODOs in src/"',
+    'swarm "Find the bugs in {{item}}" --each "src/**/*.ts" --synthesis',
+    "swarm --goals-file goals.txt --json",
+  ])
+    .option("--goals-file <file>", "read more goals, one a line")
+    .option("--each <glob>", "one worker for each file that matches, as {{item}} in the goal")
+    .option(...SYNTHESIS);
+  startFlags(swarm).action(async (typed: string[], flags: StartFlags & GoalFlags) => {
+    const [{ swarm }, goals] = await Promise.all([library(), readGoals(typed, flags)]);
+    await attend(flags, (session) => swarm(goals, { ...startOptions(flags), ...session }));
+  });
+
+  const agent = addCommand(program, "agent <prompt>", "run one agent, which may spawn a swarm", [
+    'agent "Which modules import src/db.ts, and why?"',
+  ]);
+  startFlags(agent).action(async (typed: string, flags: StartFlags) => {
+    const [{ agent }, prompt] = await Promise.all([library(), readGoal(typed)]);
+    await attend(flags, (session) => agent(prompt, { ...startOptions(flags), ...session }));
+  });
+}

@@ -1,0 +1,55 @@
+/** Goals as users give them: typed, piped in, a line each in a file, or one for each file that a pattern matches. */
+import { createReadStream } from "node:fs";
+import { resolve } from "node:path";
+import type { Readable } from "node:stream";
+import { CoveyError, hasCode, messageOf } from "../common/errors.js";
+import { decode } from "../common/text.js";
+import { type ProjectFlags, typedPath } from "./flags.js";
+
+const MOST_MB = 16;
+const ITEM = /\{\{\s*item\s*\}\}/gi;
+
+async function read(stream: Readable, name: string): Promise<string> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  try {
+    for await (const chunk of stream) {
+      chunks.push(chunk);
+      bytes += chunk.length;
+      if (bytes > MOST_MB * 1024 * 1024)
+        throw new Error(`it is over the limit of ${MOST_MB} MB. Pass large text with --context`);
+    }
+  } catch (error) {
+    throw new CoveyError(`Cannot read ${name}: ${hasCode(error, "ENOENT") ? "it does not exist" : messageOf(error)}.`);
+  }
+  const text = decode(Buffer.concat(chunks));
+  if (/[\0\ufffd]/.test(text)) throw new CoveyError(`${name} is not UTF-8 text. Save it as UTF-8.`);
+  return text.replace(/\r\n?/g, "\n");
+}
+
+/** `-` is standard input. */
+export async function readGoal(typed: string): Promise<string> {
+  return typed === "-" ? read(process.stdin, "standard input") : typed;
+}
+
+export interface GoalFlags extends ProjectFlags {
+  goalsFile?: string;
+  each?: string;
+}
+
+export async function readGoals(typed: string[], flags: GoalFlags): Promise<string[]> {
+  const { goalsFile, each, cwd = "." } = flags;
+  const file = goalsFile && goalsFile !== "-" && createReadStream(resolve(cwd, typedPath(goalsFile, flags)));
+  const listed = goalsFile ? await (file ? read(file, goalsFile) : readGoal("-")) : "";
+  const goals = [...(await Promise.all(typed.map(readGoal))), ...listed.split("\n").filter((line) => line.trim())];
+  if (each === undefined) return goals;
+
+  if (goals.length === 0 || goals.some((goal) => !goal.match(ITEM))) {
+    throw new CoveyError('With --each, a goal must say where the file goes, such as "Review {{item}}".');
+  }
+  const { glob } = await import("tinyglobby");
+  const ignore = each.includes("node_modules") ? [] : ["**/node_modules/**"];
+  const items = (await glob(each, { cwd, ignore })).sort();
+  if (items.length === 0) throw new CoveyError(`--each ${each} matches no file in ${resolve(cwd)}.`);
+  return items.flatMap((item) => goals.map((goal) => goal.replace(ITEM, () => item)));
+}

@@ -1,0 +1,62 @@
+#!/usr/bin/env node
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Command, CommanderError } from "commander";
+import { CoveyError, hasCode, messageOf } from "../common/errors.js";
+import { PACKAGE_DIR } from "../common/package.js";
+import { addInspectCommands } from "./commands/inspect.js";
+import { addPlanCommands, BAD_INPUT } from "./commands/plans.js";
+import { addStartCommands } from "./commands/start.js";
+import { addSteerCommands } from "./commands/steer.js";
+import { complain, plain } from "./output.js";
+
+const WHICH = `
+Which one?
+  flow    for anything that is not trivial: covey plans the agents, and a critic can send work back
+  agent   for one small task or question
+  fanout  for one goal that falls into independent parts
+  swarm   for a list of goals, or one goal for each of many files
+  run     for a plan that you have written or saved
+
+Examples:
+  covey flow "Review src/ and report the real defects"
+  covey show last
+
+A RUN is an id, a unique prefix of one, or "last". A goal of "-" is read from standard input.`;
+
+// A reader that has gone, as in `covey runs | head`, or a terminal that has closed, must not stop a run from being saved.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error) => {
+    if (hasCode(error, "EPIPE", "EIO")) return;
+    process.exitCode = 1;
+    if (stream === process.stdout) complain(`Cannot write to standard output: ${error.message}`);
+  });
+}
+
+const program = new Command("covey")
+  .description(
+    "Give it a goal: covey plans a graph of agents, runs it within your budget, and returns one deliverable.",
+  )
+  .version(JSON.parse(readFileSync(join(PACKAGE_DIR, "package.json"), "utf8")).version)
+  .addHelpText("after", WHICH)
+  .configureOutput({ outputError: (text, write) => write(plain(text)) })
+  .showHelpAfterError("See --help.")
+  .exitOverride();
+addStartCommands(program);
+addSteerCommands(program);
+addPlanCommands(program);
+addInspectCommands(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : BAD_INPUT;
+  } else {
+    const known = error instanceof CoveyError || (error instanceof Error && "syscall" in error);
+    complain(
+      known ? messageOf(error) : `${messageOf(error)}\nThis is a fault in covey. Any run is saved: see covey runs.`,
+    );
+    process.exitCode = known ? BAD_INPUT : 1;
+  }
+}
