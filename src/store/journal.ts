@@ -9,9 +9,21 @@ import { LineWriter, type Position, readLines, START } from "./lines.js";
 
 const Versioned = z.object({ version: z.number() });
 
-export function readJournal(path: string): { state: RunState; end: Position } {
-  let state: RunState | undefined;
-  const end = readLines(path, (value) => {
+export interface JournalReading {
+  state: RunState;
+  end: Position;
+}
+
+export interface Following {
+  /** An earlier reading, whose state is brought up to date in place. */
+  since?: JournalReading;
+  /** Sees each event once it has been applied. */
+  onEvent?(event: Event, state: RunState): void;
+}
+
+export function readJournal(path: string, { since, onEvent }: Following = {}): JournalReading {
+  let state = since?.state;
+  const take = (value: unknown) => {
     if (!state && (Versioned.safeParse(value).data?.version ?? 0) > JOURNAL_VERSION) {
       throw new CoveyError(`${path} was written by a newer covey. Upgrade covey to open it.`);
     }
@@ -20,7 +32,9 @@ export function readJournal(path: string): { state: RunState; end: Position } {
     if (state) apply(state, event);
     else if (event.type === "run.created") state = createState(event);
     else throw new Error("it is not the start of a run");
-  });
+    onEvent?.(event, state);
+  };
+  const end = readLines(path, take, since?.end);
   if (!state) throw new CoveyError(`${path} holds no run: it stopped before it began. Start it again.`);
   return { state, end };
 }

@@ -2,7 +2,7 @@
  * Append-only files of JSON lines. Each line ends with a checksum of the file up to there, so a changed,
  * lost or moved line is found. Only an incomplete last line, which a crash can leave, is dropped.
  */
-import { closeSync, fdatasync, fstatSync, ftruncateSync, openSync, readFileSync, writeFileSync } from "node:fs";
+import { closeSync, fdatasync, fstatSync, ftruncateSync, openSync, readSync, writeFileSync } from "node:fs";
 import { promisify } from "node:util";
 import { crc32 } from "node:zlib";
 import { CoveyError, messageOf } from "../common/errors.js";
@@ -10,22 +10,35 @@ import { CoveyError, messageOf } from "../common/errors.js";
 /** Where a file's complete lines end. */
 export interface Position {
   bytes: number;
+  lines: number;
   crc: number;
 }
 
-export const START: Position = { bytes: 0, crc: 0 };
+export const START: Position = { bytes: 0, lines: 0, crc: 0 };
 
 const NEWLINE = 0x0a;
 const seal = (crc: number) => `,"crc":"${crc.toString(16).padStart(8, "0")}"}`;
 const SEAL_LENGTH = seal(0).length;
 
-/** Calls `take` with each line's value. What `take` throws is reported as damage at that line. */
-export function readLines(path: string, take: (value: unknown) => void): Position {
-  const data = readFileSync(path);
-  let { bytes, crc } = START;
-  for (let line = 1, end = data.indexOf(NEWLINE); end !== -1; line++, end = data.indexOf(NEWLINE, bytes)) {
-    const text = data.toString("utf8", bytes, end).trimEnd();
-    bytes = end + 1;
+function readFrom(path: string, start: number): Buffer {
+  const fd = openSync(path, "r");
+  try {
+    const data = Buffer.allocUnsafe(Math.max(0, fstatSync(fd).size - start));
+    return data.subarray(0, readSync(fd, data, 0, data.length, start));
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Calls `take` with the value of each line after `from`. What `take` throws is reported as damage at that line. */
+export function readLines(path: string, take: (value: unknown) => void, from = START): Position {
+  const data = readFrom(path, from.bytes);
+  let { lines: line, crc } = from;
+  let read = 0;
+  for (let end = data.indexOf(NEWLINE); end !== -1; end = data.indexOf(NEWLINE, read)) {
+    const text = data.toString("utf8", read, end).trimEnd();
+    read = end + 1;
+    line++;
     if (text === "") continue;
     try {
       const value: unknown = JSON.parse(text);
@@ -40,18 +53,20 @@ export function readLines(path: string, take: (value: unknown) => void): Positio
       );
     }
   }
-  return { bytes, crc };
+  return { bytes: from.bytes + read, lines: line, crc };
 }
 
 export class LineWriter {
   private readonly fd: number;
   private crc: number;
+  private lines: number;
   private broken: unknown;
 
   /** Opens the file for appending at `from`, dropping whatever follows. */
   constructor(path: string, from: Position) {
     this.fd = openSync(path, "a");
     this.crc = from.crc;
+    this.lines = from.lines;
     ftruncateSync(this.fd, from.bytes);
   }
 
@@ -65,6 +80,7 @@ export class LineWriter {
     });
     try {
       writeFileSync(this.fd, lines.join(""));
+      this.lines += lines.length;
     } catch (error) {
       this.broken = error;
       throw error;
@@ -78,6 +94,6 @@ export class LineWriter {
   close(): Position {
     const { size } = fstatSync(this.fd);
     closeSync(this.fd);
-    return { bytes: size, crc: this.crc };
+    return { bytes: size, lines: this.lines, crc: this.crc };
   }
 }
