@@ -1,0 +1,45 @@
+import { realpathSync, statSync } from "node:fs";
+import { resolve } from "node:path";
+import { CoveyError, hasCode } from "../common/errors.js";
+import { decode } from "../common/text.js";
+import { readStart } from "../store/artifacts.js";
+import { findRunFolder } from "../store/runs.js";
+import { nameIn } from "../workspace/confine.js";
+import { MB } from "../workspace/files.js";
+import type { ProjectOptions } from "./options.js";
+import { projectDir } from "./project.js";
+
+const LARGEST_ARTIFACT = 8 * MB;
+
+/**
+ * The text of one of a run's artifacts, of at most 8 MB. `path` is relative to `artifact_root`, as in an op's
+ * `artifacts`. Neither it nor a link on its way can lead out of that folder.
+ */
+export async function readRunArtifact(run: string, path: string, options: ProjectOptions = {}): Promise<string> {
+  const folder = findRunFolder(projectDir(options), run);
+  // The folder's own name is not resolved, so a link put in its place leads outside too.
+  const root = resolve(realpathSync(folder.dir), "artifacts");
+  const name = realName(root, path);
+  const stats = name && statSync(resolve(root, name));
+  if (!stats || !stats.isFile()) {
+    throw new CoveyError(`Run ${folder.id} has no artifact "${path}". Name a file in its artifacts, as AGENT/FILE.`);
+  }
+  const instead = `Open it in ${folder.artifacts}.`;
+  if (stats.size > LARGEST_ARTIFACT) {
+    throw new CoveyError(`${path} is over the limit of ${LARGEST_ARTIFACT / MB} MB. ${instead}`);
+  }
+  const content = readStart(root, name, stats.size);
+  if (content.includes(0)) throw new CoveyError(`${path} is not text. ${instead}`);
+  return decode(content);
+}
+
+/** Undefined alike for what is missing and what is outside, so that a refusal tells nothing of other files. */
+function realName(root: string, path: string): string | undefined {
+  if (path.includes("\0")) return undefined;
+  try {
+    return nameIn(root, realpathSync(resolve(root, path)));
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "ENOTDIR", "ELOOP", "ENAMETOOLONG", "EACCES")) return undefined;
+    throw error;
+  }
+}
