@@ -15,8 +15,8 @@ export type Written = (path: string) => string[];
 const CHARACTER = String.raw`([^"\\\x00-\x1f] | "\\" ["\\/nrt])`;
 const VISIBLE = String.raw`[^"\\\x00-\x20]`;
 const STRING_BODY = /^(?:[^"\\]|\\.)*/;
-/** The patterns that read the same in GBNF: character classes with counts, and escaped dots. */
-const PLAIN_PATTERN = /^\^((?:(?:\[[\w./-]+\]|\\\.)(?:[*+?]|\{\d+(?:,\d*)?\})?)+)\$$/;
+/** The patterns that read the same in GBNF: character classes with counts, and extensions such as `\.md`. */
+const PLAIN_PATTERN = /^\^((?:\[[\w./-]+\](?:[*+?]|\{\d+(?:,\d*)?\})?|\\\.[a-z]*)+)\$$/;
 
 /** Has the model write one JSON value that fits `root`. */
 export async function writeJson(pen: Pen, root: Schema, narrow: Narrow): Promise<void> {
@@ -112,7 +112,7 @@ function simplified(definition: JSONSchema7Definition | undefined): Schema {
 /** The inside of a string. One with no `maxLength` is never closed for the model: it may be a file or a command. */
 async function string(pen: Pen, schema: Schema, earlier: string[]): Promise<string> {
   const { minLength = 0, maxLength } = schema;
-  const pattern = schema.pattern?.match(PLAIN_PATTERN)?.[1]?.replaceAll("\\.", '"."');
+  const pattern = schema.pattern?.match(PLAIN_PATTERN)?.[1]?.replace(/\\(\.[a-z]*)/g, '"$1"');
   const bounded = pattern === undefined && maxLength !== undefined;
   const free = minLength > 0 ? `${VISIBLE} ${CHARACTER}{${minLength - 1},}` : `${CHARACTER}*`;
   const bodyOf = (text: string) => text.match(STRING_BODY)?.[0] ?? "";

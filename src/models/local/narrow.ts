@@ -2,7 +2,7 @@ import type { JSONSchema7 } from "@ai-sdk/provider";
 import { itemOf, type Narrow } from "./json.js";
 
 const ID = { pattern: "^[A-Za-z][A-Za-z0-9_-]{0,31}$", uniqueItems: true };
-const FILE_NAME = "^[A-Za-z][A-Za-z0-9_-]{0,31}\\.[a-z]{1,4}$";
+const FILE_NAME = "^[A-Za-z][A-Za-z0-9_-]{0,31}\\.md$";
 const SENTENCES = { minLength: 1, maxLength: 400 };
 const MOST_ITEMS = 4;
 

@@ -74,7 +74,7 @@ export class Pen {
       shown = text.length;
       return (oneLine && text.includes("\n")) || (late && /(\n|[a-z]{2}\.)$/.test(text));
     };
-    this.put(await this.sample(String.raw`[^<\n ] .*`, enough, true));
+    this.put(await this.sample(String.raw`[^<"\n ] .*`, enough, true));
   }
 }
 
