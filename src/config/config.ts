@@ -1,5 +1,6 @@
 import type { Settings } from "../engine/settings.js";
 import type { ModelConfig } from "../models/config.js";
+import type { AcpAgent, McpServerEntry } from "./programs.js";
 
 export interface Config {
   /** Only what some source sets. Flags go on top, and `Settings` supplies the defaults. */
@@ -10,9 +11,13 @@ export interface Config {
   aliases: Record<string, string>;
   /** The spec of the model to turn to when an agent's own fails. */
   fallback?: string;
+  /** The programs behind `acp/NAME`. From the user's config only. */
+  acp: Record<string, AcpAgent>;
+  /** From the user's config only. */
+  mcpServers: Record<string, McpServerEntry>;
   warnings: string[];
 }
 
 export function emptyConfig(): Config {
-  return { settings: {}, models: {}, aliases: {}, warnings: [] };
+  return { settings: {}, models: {}, aliases: {}, acp: {}, mcpServers: {}, warnings: [] };
 }

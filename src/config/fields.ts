@@ -4,7 +4,10 @@ import type { Settings } from "../engine/settings.js";
 
 type Key = Exclude<keyof Settings, "roleModels">;
 
-/** One setting. Its config key and its variable follow from its flag: `--max-cost`, `max_cost`, `COVEY_MAX_COST`. */
+/**
+ * One setting. Its config key and its variable follow from its flag: `--max-cost`, `max_cost`, `COVEY_MAX_COST`.
+ * A flag with no `<value>` is a switch.
+ */
 export type SettingField = {
   [K in Key]: {
     key: K;
@@ -44,11 +47,20 @@ function dollars(text: string): number {
   return n > 0 ? n : refuse(text, "US dollars above 0, such as 5 or 0.25");
 }
 
-function duration(text: string): number {
+export function parseDuration(text: string): number {
   const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?([smh]?)$/.exec(text.trim().toLowerCase()) ?? [];
   const seconds = Number(amount) * (SECONDS_IN[unit] ?? 0);
   if (seconds > LONGEST_HOURS * 3600) refuse(text, `a duration of at most ${LONGEST_HOURS}h`);
   return seconds > 0 ? seconds : refuse(text, "a duration above 0, such as 90, 90s, 5m or 2h");
+}
+
+function command(text: string): string {
+  return text.trim() || refuse(text, "a command, such as npm test");
+}
+
+function onOrOff(text: string): boolean {
+  if (/^(true|yes|on|1)$/i.test(text.trim())) return true;
+  return /^(false|no|off|0)$/i.test(text.trim()) ? false : refuse(text, "true or false");
 }
 
 // biome-ignore format: a table, one setting a line
@@ -56,14 +68,16 @@ export const SETTING_FIELDS: readonly SettingField[] = [
   { key: "model", flag: "--model <spec>", parse: parseSpec, help: "provider/model, for agents that name none (default: the first found)" },
   { key: "effort", flag: "--effort <level>", parse: oneOf(EFFORT_LEVELS), help: "low, medium, high, xhigh or max, for roles that name none (default: the model's own)" },
   { key: "access", flag: "--access <level>", parse: oneOf(ACCESS_LEVELS), help: "read the project, also edit it, or full: also run commands (default: read)" },
+  { key: "check", flag: "--check <command>", parse: command, help: "a command that must exit 0 on the run's final state of the project" },
+  { key: "inPlace", flag: "--in-place", parse: onOrOff, help: "edit the working tree itself, without worktrees" },
   { key: "concurrency", flag: "--concurrency <n>", parse: whole, help: "ops at work at once (default: 8)" },
   { key: "maxSteps", flag: "--max-steps <n>", parse: whole, help: "model calls for the whole run (default: 2,000, or 20 for each op or goal given, if more)" },
   { key: "maxTokens", flag: "--max-tokens <n>", parse: whole, help: "tokens for the whole run (default: no cap)" },
   { key: "maxCost", flag: "--max-cost <usd>", parse: dollars, help: "US dollars for the whole run (default: no cap)" },
-  { key: "timeout", flag: "--timeout <duration>", parse: duration, help: "time for the whole run, such as 90s, 5m or 2h (default: no cap)" },
+  { key: "timeout", flag: "--timeout <duration>", parse: parseDuration, help: "time for the whole run, such as 90s, 5m or 2h (default: no cap)" },
   { key: "opSteps", flag: "--op-steps <n>", parse: whole, help: "model calls for one op (default: 50, or 300 for a coding agent)" },
-  { key: "opTimeout", flag: "--op-timeout <duration>", parse: duration, help: "time for one op (default: no cap)" },
-  { key: "idleTimeout", flag: "--idle-timeout <duration>", parse: duration, help: "longest silence from a model while no tool runs (default: 5m)" },
+  { key: "opTimeout", flag: "--op-timeout <duration>", parse: parseDuration, help: "time for one op (default: no cap)" },
+  { key: "idleTimeout", flag: "--idle-timeout <duration>", parse: parseDuration, help: "longest silence from a model while no tool runs (default: 5m)" },
   { key: "maxAgents", flag: "--max-agents <n>", parse: whole, help: "agents in a plan and its re-plans (default: 15)" },
   { key: "maxOps", flag: "--max-ops <n>", parse: whole, help: "ops in a plan and its re-plans (default: no cap)" },
   { key: "maxRounds", flag: "--max-rounds <n>", parse: whole, help: "rounds of work that a critic may judge (default: 3)" },

@@ -1,12 +1,14 @@
-import { isAlias, isMap, isNode, isScalar, LineCounter, parseDocument } from "yaml";
+import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import type * as z from "zod";
 import { CoveyError, messageOf } from "../common/errors.js";
 import { didYouMean } from "../common/nearest.js";
 import { ModelConfig } from "../models/config.js";
 import { type Config, emptyConfig } from "./config.js";
 import { configKey, parseSpec, SETTING_FIELDS } from "./fields.js";
+import { AcpAgent, describeIssues, McpServerEntry, snakeCase } from "./programs.js";
 import { namesAddress, USER_ONLY_KEYS } from "./trust.js";
 
-const KEYS = [...SETTING_FIELDS.map(configKey), "role_models", "models", "aliases", "fallback"];
+const KEYS = [...SETTING_FIELDS.map(configKey), "role_models", "models", "aliases", "fallback", "acp", "mcp_servers"];
 const ALIASES = ["opus", "sonnet", "haiku", "inherit"];
 
 interface Entry {
@@ -46,7 +48,7 @@ class ConfigFile {
 
   private readKey(entry: Entry): void {
     const { config } = this;
-    if (this.skipsUserOnly(entry)) return;
+    if (this.skipsUserOnly(entry, KEYS)) return;
     if (!KEYS.includes(entry.name)) throw unknownKey(entry.name, KEYS);
     if (isEmpty(entry.node)) return;
     const field = SETTING_FIELDS.find((candidate) => configKey(candidate) === entry.name);
@@ -55,6 +57,8 @@ class ConfigFile {
     else if (entry.name === "fallback") this.readSpec(entry, config, "fallback");
     else if (entry.name === "models") this.each(entry, String, (model) => this.readModel(model));
     else if (entry.name === "aliases") this.each(entry, snakeCase, (alias) => this.readAlias(alias));
+    else if (entry.name === "acp") this.readPrograms(entry, AcpAgent, config.acp);
+    else if (entry.name === "mcp_servers") this.readPrograms(entry, McpServerEntry, config.mcpServers);
     else {
       const roleModels = {};
       this.each(entry, String, (role) => this.readSpec(role, roleModels, role.name));
@@ -78,9 +82,35 @@ class ConfigFile {
     const faults = this.faults.length;
     const parsed = ModelConfig.safeParse(this.fieldsOf(model, ModelConfig.shape));
     if (parsed.success) this.config.models[model.name] = parsed.data;
-    else if (this.faults.length === faults) {
-      throw new CoveyError(parsed.error.issues.map(({ path, message }) => `${path.join(".")}: ${message}.`).join(" "));
-    }
+    else if (this.faults.length === faults) throw new CoveyError(describeIssues(parsed.error));
+  }
+
+  private readPrograms<Schema extends z.ZodObject>(
+    map: Entry,
+    schema: Schema,
+    programs: Record<string, z.output<Schema>>,
+  ): void {
+    const known = Object.keys(schema.shape);
+    this.each(map, String, (program) => {
+      const faults = this.faults.length;
+      const fields: Record<string, unknown> = {};
+      this.each(program, snakeCase, (field) => {
+        if (!known.includes(field.name)) throw unknownKey(field.name, known);
+        if (!isEmpty(field.node)) fields[field.name] = this.textsOf(field);
+      });
+      const parsed = schema.safeParse(fields);
+      if (parsed.success) programs[program.name] = parsed.data;
+      else if (this.faults.length === faults) throw new CoveyError(describeIssues(parsed.error));
+    });
+  }
+
+  /** A value, or a list or map of values, as typed. */
+  private textsOf(entry: Entry): string | string[] | Record<string, string> {
+    if (isSeq(entry.node)) return entry.node.items.map(textOf);
+    if (!isMap(entry.node)) return textOf(entry.node);
+    const texts: Record<string, string> = {};
+    this.each(entry, String, ({ name, node }) => Object.assign(texts, { [name]: textOf(node) }));
+    return texts;
   }
 
   /** A model's facts, or its price, with each key checked on its own line. */
@@ -88,7 +118,7 @@ class ConfigFile {
     const known = Object.keys(shape);
     const fields: Record<string, unknown> = {};
     this.each(map, snakeCase, (entry) => {
-      if (this.skipsUserOnly(entry)) return;
+      if (this.skipsUserOnly(entry, known)) return;
       if (!known.includes(entry.name)) throw unknownKey(entry.name, known);
       if (isEmpty(entry.node)) return;
       if (entry.name === "fallback") this.readSpec(entry, fields, "fallback");
@@ -98,9 +128,9 @@ class ConfigFile {
     return fields;
   }
 
-  private skipsUserOnly(entry: Entry): boolean {
+  private skipsUserOnly(entry: Entry, known: readonly string[]): boolean {
     const instead = USER_ONLY_KEYS.get(entry.name);
-    if (!instead) return false;
+    if (!instead || (this.owner === "user" && known.includes(entry.name))) return false;
     if (this.owner === "user") throw new CoveyError(`This is not a config key. ${instead}`);
     this.ignore(entry, instead);
     return true;
@@ -142,11 +172,6 @@ class ConfigFile {
   private placeOf(offset: number): string {
     return `${this.path}:${this.lines.linePos(offset).line}`;
   }
-}
-
-/** `max_cost` for `max-cost`, `maxCost` and `MAX_COST` alike. */
-function snakeCase(key: string): string {
-  return key.replace(/-|(?<=[a-z])(?=[A-Z])/g, "_").toLowerCase();
 }
 
 function isEmpty(node: unknown): boolean {

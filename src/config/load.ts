@@ -55,6 +55,8 @@ function overlay(weak: Config, strong: Config): Config {
     settings,
     models,
     aliases: { ...weak.aliases, ...strong.aliases },
+    acp: { ...weak.acp, ...strong.acp },
+    mcpServers: { ...weak.mcpServers, ...strong.mcpServers },
     warnings: [...weak.warnings, ...strong.warnings],
   };
 }

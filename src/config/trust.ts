@@ -10,15 +10,15 @@ import { configKey, SETTING_FIELDS } from "./fields.js";
 export const USER_ONLY_KEYS: ReadonlyMap<string, string> = new Map([
   ["yolo", "Pass --yolo."],
   ["yes", "Pass --yes."],
-  ["in_place", "Pass --in-place."],
-  ["check", "Pass --check."],
+  ["in_place", "Pass --in-place, or set it in your own config."],
+  ["check", "Pass --check, or set it in your own config."],
   ["command", "To run a command on the result, pass --check."],
   ["base_url", "Set COVEY_BASE_URL, or the provider's own variable."],
   ["api_key", "Set COVEY_API_KEY, or the provider's own variable."],
   ["mcp_config", "Pass --mcp-config."],
-  ["mcp_servers", "Pass --mcp-config."],
+  ["mcp_servers", "Pass --mcp-config, or name the servers in your own config."],
   ["temporal", "Pass --temporal."],
-  ["acp", "Choose a coding agent with --model."],
+  ["acp", "Name the agent in your own config."],
 ]);
 
 const SPENDING_CAPS = ["maxCost", "maxTokens", "maxSteps", "timeout"] as const;

@@ -10,7 +10,7 @@ function load({ user, project, env }: { user?: string; project?: string | Uint8A
 }
 
 test("no file, an empty file and a file of comments all set nothing", async () => {
-  const empty = { settings: {}, models: {}, aliases: {}, warnings: [] };
+  const empty = { settings: {}, models: {}, aliases: {}, acp: {}, mcpServers: {}, warnings: [] };
   expect(await load({})).toEqual(empty);
   expect(await load({ user: "", project: "# nothing\nmodel:\n" })).toEqual(empty);
 });
@@ -34,6 +34,8 @@ models: {compat/m: {context: 2}}`,
     models: { "compat/m": { context: 2, max_output: 1 } },
     aliases: { opus: "a/2", haiku: "a/1" },
     fallback: "a/spare",
+    acp: {},
+    mcpServers: {},
     warnings: [],
   });
 });
@@ -66,6 +68,10 @@ test.each([
   [{ user: "max_cost: 1\nmax-cost: 9" }, /:2: max_cost: It is set twice/],
   [{ user: "max_tokens: 1.000" }, /whole number/],
   [{ user: "model: [a]" }, /single value/],
+  [{ user: "acp:\n  a: {comand: x}" }, /:2: comand: .*"command"/],
+  [{ user: "acp:\n  a: {command: x, args: y}" }, /:2: a: args: Expected a list/],
+  [{ user: "mcp_servers:\n  a: {args: [y]}" }, /:2: a: Give either a command or a url/],
+  [{ user: "in_place: maybe" }, /true or false/],
   [{ user: "base_url: x" }, /COVEY_BASE_URL/],
   [{ user: "models:\n  a/b: {price: {input: 1}}" }, /:2: a\/b: price\.output/],
   [{ user: "models:\n  a/b:\n    price: {input: 1, output: 1, cache_reed: 1}" }, /:3: cache_reed: .*"cache_read"/],
@@ -73,6 +79,18 @@ test.each([
   [{ project: Buffer.from("\uFEFFmodel: a", "utf16le") }, /Save it as UTF-8/],
   [{ env: { COVEY_MAX_COST: "lots" } }, /^COVEY_MAX_COST: Expected US dollars/],
 ])("bad input %# names its cause", (sources, message) => expect(load(sources)).rejects.toThrow(message));
+
+test("programs, servers, a check and in_place come from the user's config alone", async () => {
+  const text = `check: npm test\nin_place: true\nacp: {mine: {command: agent, args: [--v, 1.10], env: {Port: 080}}}
+mcpServers: {Web: {url: "http://x.test", readOnly: [fetch], tool_timeout: 2m, disabled: false}}`;
+  expect(await load({ user: text })).toMatchObject({
+    settings: { check: "npm test", inPlace: true },
+    acp: { mine: { command: "agent", args: ["--v", "1.10"], env: { Port: "080" } } },
+    mcpServers: { Web: { url: "http://x.test", read_only: ["fetch"], tool_timeout: 120, disabled: false } },
+  });
+  const { settings, acp, mcpServers, warnings } = await load({ project: text });
+  expect([settings, acp, mcpServers, warnings.length]).toEqual([{}, {}, {}, 4]);
+});
 
 describe("a project", () => {
   test("may lower access but not raise it", async () => {
