@@ -11,7 +11,7 @@ const input = z.object({ command: z.string(), timeout: z.number().positive().opt
 
 export const shellTool: Tool<z.infer<typeof input>> = {
   name: "shell",
-  description: `Run a command in the project, in a new shell with no input. timeout is in seconds (default ${DEFAULT_SECONDS}). $COVEY_ARTIFACTS is your artifact folder. Background processes end with your task.`,
+  description: `Run a command in the project, in a new shell with no input. timeout is in seconds (default ${DEFAULT_SECONDS}). $COVEY_ARTIFACTS is your artifact folder. Write only there, in the project (not .git) and in $TMPDIR. Background processes end with your task.`,
   input,
   access: "full",
   effect: "once",
@@ -25,6 +25,7 @@ export const shellTool: Tool<z.infer<typeof input>> = {
         owner: { runId, opId },
         signal,
         timeoutMs: timeout * 1000,
+        sandbox: { writable: [projectDir, artifacts] },
       });
       const ending = exitCode === undefined ? "killed by a signal" : `exit code ${exitCode}`;
       const status = timedOut ? `timed out after ${timeout} s; pass a longer timeout if it needs one` : ending;

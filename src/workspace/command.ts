@@ -7,6 +7,7 @@ import type { Env } from "../common/env.js";
 import { CoveyError } from "../common/errors.js";
 import { Excerpt } from "./excerpt.js";
 import { endStamped } from "./processes.js";
+import { confinement } from "./sandbox.js";
 import { commandStamp, type Owner, stampedEnv, stampingScript } from "./stamp.js";
 
 export type { Owner };
@@ -17,6 +18,7 @@ export interface CommandOptions {
   owner: Owner;
   signal: AbortSignal;
   timeoutMs?: number;
+  /** Where the system has a sandbox, the command can write only to these folders, which must exist, and $TMPDIR. */
   sandbox?: { writable: string[] };
 }
 
@@ -39,7 +41,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
  * with the signal's reason.
  */
 export async function runCommand(command: string, options: CommandOptions): Promise<CommandResult> {
-  const { cwd, env, owner, signal, timeoutMs } = options;
+  const { cwd, env, owner, signal, timeoutMs, sandbox } = options;
   signal.throwIfAborted();
   if (command.includes("\0") || Buffer.byteLength(command) > LONGEST_COMMAND) {
     throw new CoveyError("A command holds at most 120 KB and no NUL character. Put it in a script and run that.");
@@ -47,12 +49,20 @@ export async function runCommand(command: string, options: CommandOptions): Prom
   if (!existsSync(cwd)) throw new CoveyError(`Cannot run a command in ${cwd}: that folder is gone.`);
 
   const stamp = commandStamp(owner);
-  const child = spawn("/bin/sh", ["-c", wrapper(stamp), existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh", command], {
-    cwd,
-    env: stampedEnv(env, stamp),
-    stdio: ["ignore", "pipe", "ignore"],
-    detached: true,
-  });
+  const confined = sandbox && (await confinement(sandbox.writable, owner, env));
+  signal.throwIfAborted();
+  const args = ["-c", wrapper(stamp), existsSync("/bin/bash") ? "/bin/bash" : "/bin/sh", command];
+  // The sandbox goes round the wrapper, so that a command which signals its own group still gives its exit code.
+  const child = spawn(
+    "/bin/sh",
+    confined ? ["-c", 'exec "$@" 2>&1', "sh", ...confined.prefix, "/bin/sh", ...args] : args,
+    {
+      cwd,
+      env: stampedEnv(confined?.env ?? env, stamp),
+      stdio: ["ignore", "pipe", "ignore"],
+      detached: true,
+    },
+  );
   await once(child, "spawn");
 
   const output = new Excerpt(OUTPUT_BYTES_EACH_END);
@@ -79,7 +89,8 @@ export async function runCommand(command: string, options: CommandOptions): Prom
  * which `> /dev/stderr` fails. The traps let both outlive a script that tidies up with `kill 0`.
  */
 function wrapper(stamp: string): string {
-  return `${stampingScript(stamp)}
+  return `exec 2>/dev/null
+    ${stampingScript(stamp)}
     { trap : TERM; "$0" -c "$1"; printf '\\000${stamp}:%d\\n' $?; } 2>&1 |
     { trap '' TERM; PATH=/bin:/usr/bin:$PATH; exec cat -u; }`;
 }

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
-import { copyFile, mkdtemp, rm, stat, utimes } from "node:fs/promises";
+import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { CoveyError } from "../common/errors.js";
 import { count } from "../common/text.js";
 import { isClosed } from "./confine.js";
-import { type GitOptions, git, tryGit } from "./git.js";
+import { copyIndex, type GitOptions, git, tryGit } from "./git.js";
 
 const DEFAULT_BRANCHES = ["origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk"];
 const MOST_UNTRACKED = 10_000;
@@ -31,13 +31,6 @@ export async function workingTreeDiff(base: string | undefined, project: GitOpti
   } finally {
     await rm(scratch, { recursive: true, force: true });
   }
-}
-
-/** Git trusts its record of files that are older than the index, so the copy must not look newer than the original. */
-async function copyIndex(from: string, to: string): Promise<void> {
-  const seconds = Math.floor((await stat(from)).mtimeMs / 1000);
-  await copyFile(from, to);
-  await utimes(to, seconds, seconds);
 }
 
 async function noteUntracked(options: GitOptions): Promise<void> {

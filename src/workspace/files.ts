@@ -1,7 +1,8 @@
+import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { getSystemErrorMap } from "node:util";
+import { getSystemErrorMap, promisify } from "node:util";
 import { CoveyError, hasCode } from "../common/errors.js";
 import { didYouMean } from "../common/nearest.js";
 import { isClosed } from "./confine.js";
@@ -50,6 +51,18 @@ export function writeAtomically(path: string, content: string | Uint8Array): voi
   } catch (error) {
     fs.rmSync(draft, { force: true });
     throw error;
+  }
+}
+
+/** Removes a file or folder, if it is there, even one that a tool left read-only, as Go does with its modules. */
+export async function removeTree(path: string): Promise<void> {
+  const remove = () => fs.promises.rm(path, { recursive: true, force: true, maxRetries: 3 });
+  try {
+    await remove();
+  } catch (error) {
+    if (!hasCode(error, "EACCES")) throw error;
+    await promisify(execFile)("/bin/chmod", ["-R", "u+rwX", path]);
+    await remove();
   }
 }
 

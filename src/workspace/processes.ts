@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "../common/errors.js";
 import { type LiveProcess, processTable } from "./process-table.js";
 import { type Owner, ownerStamp } from "./stamp.js";
+import { removeTempFolder } from "./temp-folder.js";
 
 export type { Owner };
 
@@ -11,9 +12,14 @@ const GRACE_MS = 1_000;
 const GIVE_UP_MS = 2_500;
 const POLL_MS = 25;
 
-/** Ends every process that `owner` started, from this covey process or an earlier one. Returns how many. */
-export function endProcesses(owner: Owner): Promise<number> {
-  return endStamped(ownerStamp(owner));
+/**
+ * Ends every process that `owner` started, from this covey process or an earlier one, and removes their temp
+ * folder. Returns how many.
+ */
+export async function endProcesses(owner: Owner): Promise<number> {
+  const ended = await endStamped(ownerStamp(owner));
+  await removeTempFolder(owner);
+  return ended;
 }
 
 /** Ends the processes whose stamp starts with `prefix`, and `child`, which this process has not yet reaped. */

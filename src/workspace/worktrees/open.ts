@@ -1,23 +1,102 @@
-import type { Env } from "../../common/env.js";
+/** A worktree for each agent that edits. Every method can be repeated, also after a crash at any moment. */
+import { existsSync, readdirSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { removeTree } from "../files.js";
+import { tryGit } from "../git.js";
+import { borrow } from "./borrowed.js";
+import { branchLeftovers, publish } from "./branches.js";
+import { merge } from "./merge.js";
+import { Repository, type RunPlace, safeName } from "./repository.js";
+import { findSnapshot, takeSnapshot } from "./snapshot.js";
+import { Worktree } from "./worktree.js";
 
-export interface RunPlace {
-  projectDir: string;
-  runDir: string;
-  runId: string;
-  env: Env;
+export type { RunPlace };
+
+interface OpPlace {
+  agentId: string;
+  opId: string;
 }
 
+/** Commits are full hashes. Conflicts are paths from the project's folder. */
 export interface Worktrees {
+  /** The user's files when the run began. */
   readonly snapshot: string;
-  enter(op: { agentId: string; opId: string; bases: readonly string[] }): Promise<{ dir: string; conflicts: string[] }>;
-  unresolved(op: { agentId: string; opId: string }): Promise<string[]>;
-  commit(op: { agentId: string; opId: string }): Promise<string>;
+  /**
+   * Puts the agent's worktree on this op, after saving what it held. A new op starts from the snapshot merged with
+   * `bases`; one that was here before keeps its work, and gets the bases that it lacks. Conflicts are left in the files
+   * with markers. `dir` is the project's folder within the worktree.
+   */
+  enter(op: OpPlace & { bases: readonly string[] }): Promise<{ dir: string; conflicts: string[] }>;
+  /** Carries out the choices made in conflicted files, and names those that still hold markers. Follows `enter`. */
+  unresolved(op: OpPlace): Promise<string[]>;
+  /** Commits all in the worktree, markers or not. The result descends from all the bases. */
+  commit(op: OpPlace): Promise<string>;
+  /** Merges commits with no worktree. */
   join(commits: readonly string[]): Promise<{ commit: string } | { conflicts: string[] }>;
+  /** Points covey/RUN_ID at the commit and gives that name, or undefined if the commit changes nothing. */
   publish(commit: string): Promise<string | undefined>;
+  /** Removes the worktree, after saving what it holds so that `enter` can bring it back. */
   release(agentId: string): Promise<void>;
+  /** Releases all, once no op is at work. Work that covey/RUN_ID lacks is put on the branches that this returns. */
   releaseAll(): Promise<string[]>;
 }
 
-export async function openWorktrees(_run: RunPlace): Promise<Worktrees | undefined> {
-  return undefined;
+/** The first call for a run takes its snapshot. Undefined outside git, and in a folder that git ignores. */
+export async function openWorktrees(run: RunPlace): Promise<Worktrees | undefined> {
+  const repo = await Repository.find(run);
+  if (!repo) return undefined;
+  const earlier = await findSnapshot(repo);
+  if (earlier) return worktreesOf(repo, earlier);
+  const ignored = repo.prefix && (await tryGit(["check-ignore", "."], { cwd: run.projectDir, env: run.env }));
+  return ignored ? undefined : worktreesOf(repo, await takeSnapshot(repo));
+}
+
+export function worktreesOf(repo: Repository, snapshot: string): Worktrees {
+  const inTurn = queues();
+  const using = <T>(name: string, work: (worktree: Worktree) => Promise<T>) =>
+    inTurn(name, () => work(new Worktree(repo, snapshot, name)));
+  return {
+    snapshot,
+    async enter({ agentId, opId, bases }) {
+      await inTurn("", () => borrow(repo, snapshot));
+      return using(safeName(agentId), (worktree) => worktree.enter(opId, bases));
+    },
+    unresolved: ({ agentId, opId }) => using(safeName(agentId), (worktree) => worktree.unresolved(opId)),
+    commit: ({ agentId, opId }) => using(safeName(agentId), (worktree) => worktree.commit(opId)),
+    async join(commits) {
+      const { commit, conflicts } = await merge(snapshot, commits, repo);
+      return conflicts.length > 0 ? { conflicts: conflicts.map((path) => repo.shown(path)) } : { commit };
+    },
+    publish: (commit) => publish(commit, snapshot, repo),
+    release: (agentId) => using(safeName(agentId), (worktree) => worktree.release()),
+    async releaseAll() {
+      const agents = new Set([...namesIn(repo.worktreesDir), ...namesIn(join(repo.stateDir, "agents"))]);
+      for (const name of agents) await using(name, (worktree) => worktree.release());
+      const branches = await branchLeftovers(snapshot, repo);
+      await inTurn("", () => dropCopies(repo));
+      return branches;
+    },
+  };
+}
+
+/** The run's copy of ignored files is first renamed, so that half of it is never taken for the whole. */
+async function dropCopies({ stateDir }: Repository): Promise<void> {
+  const [borrowed, dropped] = [join(stateDir, "borrowed"), join(stateDir, "borrowing-dropped")];
+  await removeTree(dropped);
+  if (existsSync(borrowed)) renameSync(borrowed, dropped);
+  for (const name of namesIn(stateDir)) if (name.startsWith("borrowing-")) await removeTree(join(stateDir, name));
+}
+
+function namesIn(folder: string): string[] {
+  return existsSync(folder) ? readdirSync(folder).filter((name) => !name.startsWith(".")) : [];
+}
+
+/** Work under one key runs in the order asked. A failure goes to its own caller and does not hold up the next. */
+function queues() {
+  const last = new Map<string, Promise<unknown>>();
+  return <T>(key: string, work: () => Promise<T>): Promise<T> => {
+    const result = (last.get(key) ?? Promise.resolve()).then(work, work);
+    last.set(key, result);
+    return result;
+  };
 }

@@ -1,0 +1,199 @@
+/**
+ * What builds need and git does not check out: ignored files and submodules. The run copies them once, so that no write
+ * reaches the user's. Worktrees get hard links to that copy's packages, which is quick, and copies of the rest.
+ */
+import * as fs from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import { setImmediate as breathe } from "node:timers/promises";
+import * as z from "zod";
+import { hasCode } from "../../common/errors.js";
+import { isClosed, nameIn } from "../confine.js";
+import { MB, removeTree, writeAtomically } from "../files.js";
+import { git, records } from "../git.js";
+import { isSecretFile } from "../secret-files.js";
+import { entryAt, foldersAbove, obstacleTo } from "./paths.js";
+import type { Repository } from "./repository.js";
+
+const PACKAGES = /(^|\/)(node_modules|bower_components|\.yarn|\.?venv|vendor|Pods|deps)$/;
+/** For all else that is ignored, which may be a data set or a build cache. A file counts as at least one block. */
+const MOST_BYTES_EACH = 64 * MB;
+const MOST_BYTES_IN_ALL = 256 * MB;
+const BLOCK = 4096;
+
+const Listing = z.array(z.object({ name: z.string(), packages: z.boolean() }));
+type Listing = z.infer<typeof Listing>;
+
+interface Copying {
+  from: string;
+  to: string;
+  wanted(name: string): boolean;
+  place(from: string, to: string): void;
+}
+
+/** The paths, from the repository's top, that worktrees are lent. */
+export function borrowedNames(repo: Repository): string[] {
+  return readListing(repo)?.map(({ name }) => name) ?? [];
+}
+
+function readListing(repo: Repository): Listing | undefined {
+  const path = join(repo.stateDir, "borrowed", "listing.json");
+  return fs.existsSync(path) ? Listing.parse(JSON.parse(fs.readFileSync(path, "utf8"))) : undefined;
+}
+
+/** Makes the run's copy, unless it is there. It appears whole or not at all. */
+export async function borrow(repo: Repository, snapshot: string): Promise<void> {
+  if (readListing(repo)) return;
+  const listing = await choose(repo, snapshot);
+  fs.mkdirSync(repo.stateDir, { recursive: true });
+  const draft = fs.mkdtempSync(join(repo.stateDir, "borrowing-"));
+  try {
+    for (const { name, packages } of listing) {
+      // Packages ship certificates and test keys that they need. A user's own secrets there are dotfiles.
+      const secret = (each: string) => isSecretFile(each) && (!packages || basename(each).startsWith("."));
+      const copying = {
+        from: repo.top,
+        to: join(draft, "files"),
+        wanted: (each: string) => !secret(each),
+        place: copy,
+      };
+      await copyTree(name, packages ? fs.statSync(join(repo.top, name)) : fs.lstatSync(join(repo.top, name)), copying);
+    }
+    writeAtomically(join(draft, "listing.json"), JSON.stringify(listing));
+    fs.renameSync(draft, join(repo.stateDir, "borrowed"));
+  } catch (error) {
+    await removeTree(draft);
+    // Another process may have finished first.
+    if (!readListing(repo)) throw error;
+  }
+}
+
+/** Fills a new worktree. What git has put there stays. */
+export async function lend(repo: Repository, folder: string): Promise<void> {
+  const from = join(repo.stateDir, "borrowed", "files");
+  for (const { name, packages } of readListing(repo) ?? []) {
+    const [source, there] = [entryAt(from, name), entryAt(folder, name)];
+    const taken = there && !(there.isDirectory() && fs.readdirSync(join(folder, name)).length === 0);
+    if (!source || taken || obstacleTo(folder, name)) continue;
+    await copyTree(name, source, { from, to: folder, wanted: () => true, place: packages ? link : copy });
+    if (isVirtualEnv(join(folder, name))) await relocate(join(folder, name), repo.top, folder);
+  }
+}
+
+async function choose(repo: Repository, snapshot: string): Promise<Listing> {
+  const tree = records(await git(["ls-tree", "-r", "-d", "-z", snapshot], repo.options));
+  const submodules = tree.flatMap((entry) => /^160000 .*?\t(.+)$/s.exec(entry)?.[1] ?? []);
+  const listing: Listing = [];
+  let room = MOST_BYTES_IN_ALL;
+  for (const name of [...submodules, ...(await ignoredNames(repo, snapshot))]) {
+    const path = join(repo.top, name);
+    if (!fs.existsSync(path) || nameIn(path, fs.realpathSync(repo.run.runDir)) !== undefined) continue;
+    if (/(^|\/)\.covey(\/|$)/.test(name)) continue;
+    const packages = holdsPackages(repo.top, name);
+    if (!packages && !submodules.includes(name)) {
+      if (isClosed(name) || nameIn(repo.top, fs.realpathSync(path)) === undefined) continue;
+      const most = Math.min(room, MOST_BYTES_EACH);
+      const size = sizeOf(path, most);
+      if (size > most) continue;
+      room -= size;
+    }
+    listing.push({ name, packages });
+  }
+  return listing;
+}
+
+/** Git also lists a folder that is not itself ignored, if all in it is. New files there are work, so it is not lent. */
+async function ignoredNames(repo: Repository, snapshot: string): Promise<string[]> {
+  const listed = await repo.withIndex(async (index) => {
+    const options = { ...repo.optionsIn(repo.top), index };
+    await git(["read-tree", snapshot], options);
+    return git(["ls-files", "--others", "--ignored", "--exclude-standard", "--directory", "-z"], options);
+  });
+  const names = records(listed).map((name) => name.replace(/\/$/, ""));
+  const parents = new Set(names.flatMap(foldersAbove));
+  const whole = new Set(names.filter((name) => !parents.has(name) || holdsPackages(repo.top, name)));
+  return [...whole].filter((name) => !foldersAbove(name).some((folder) => whole.has(folder)));
+}
+
+function holdsPackages(top: string, name: string): boolean {
+  const path = join(top, name);
+  return isVirtualEnv(path) || (PACKAGES.test(name) && fs.existsSync(`${path}/`));
+}
+
+/** Stops counting once past `most`. */
+function sizeOf(path: string, most: number): number {
+  const stats = fs.lstatSync(path, { throwIfNoEntry: false });
+  let size = Math.max(stats?.size ?? 0, BLOCK);
+  for (const { name } of stats?.isDirectory() ? entriesIn(path) : []) {
+    if (size > most) break;
+    size += sizeOf(join(path, name), most - size);
+  }
+  return size;
+}
+
+async function copyTree(name: string, kind: fs.Stats | fs.Dirent, copying: Copying): Promise<void> {
+  fs.mkdirSync(dirname(join(copying.to, name)), { recursive: true });
+  const queue = [{ name, kind }];
+  for (const [n, { name, kind }] of queue.entries()) {
+    const [from, to] = [join(copying.from, name), join(copying.to, name)];
+    if (n % 200 === 0) await breathe();
+    if (kind.isDirectory()) {
+      fs.mkdirSync(to, { recursive: true });
+      for (const entry of entriesIn(from)) {
+        if (entry.name !== ".git" && entry.name !== ".covey") queue.push({ name: join(name, entry.name), kind: entry });
+      }
+    } else if (kind.isSymbolicLink()) {
+      // A link within the repository, as to a workspace package, must lead to the worktree's files, not the user's.
+      const target = resolve(dirname(from), fs.readlinkSync(from));
+      fs.symlinkSync(nameIn(copying.from, target) === undefined ? target : relative(dirname(from), target) || ".", to);
+    } else if (kind.isFile() && copying.wanted(name)) unlessUnreadable(() => copying.place(from, to));
+  }
+}
+
+function entriesIn(folder: string): fs.Dirent[] {
+  return unlessUnreadable(() => fs.readdirSync(folder, { withFileTypes: true })) ?? [];
+}
+
+/** Ignored folders hold files that come and go, and files of other users, such as a database container's. */
+function unlessUnreadable<T>(work: () => T): T | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (hasCode(error, "ENOENT", "EACCES")) return undefined;
+    throw error;
+  }
+}
+
+/** Keeps the file's time, so that stale build output does not look newer than its source. */
+function copy(from: string, to: string): void {
+  const { atime, mtime } = fs.statSync(from);
+  fs.copyFileSync(from, to, fs.constants.COPYFILE_FICLONE);
+  fs.utimesSync(to, atime, mtime);
+}
+
+function link(from: string, to: string): void {
+  try {
+    fs.linkSync(from, to);
+  } catch (error) {
+    if (!hasCode(error, "EPERM", "ENOTSUP", "EMLINK", "EXDEV")) throw error;
+    copy(from, to);
+  }
+}
+
+function isVirtualEnv(folder: string): boolean {
+  return fs.existsSync(join(folder, "pyvenv.cfg"));
+}
+
+/** A Python environment names its own place and the project's. Left so, its pip would install into the user's. */
+async function relocate(environment: string, from: string, to: string): Promise<void> {
+  const { glob } = await import("tinyglobby");
+  const patterns = ["bin/*", "lib/*/site-packages/{*.pth,*.egg-link,__editable__*.py}"];
+  const old = new RegExp(`(?<![\\w./-])${from.replace(/[^\w/]/g, "\\$&")}(?![\\w.-])`, "g");
+  for (const path of await glob(patterns, { cwd: environment, absolute: true, followSymbolicLinks: false })) {
+    const stats = fs.lstatSync(path);
+    const text = stats.isFile() && stats.size < MB ? fs.readFileSync(path, "utf8") : "";
+    const moved = text.replace(old, () => to);
+    if (moved === text || text.includes("\0")) continue;
+    fs.rmSync(path);
+    fs.writeFileSync(path, moved, { mode: stats.mode });
+  }
+}

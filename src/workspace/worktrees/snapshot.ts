@@ -1,0 +1,84 @@
+/** Records a folder's files as a tree: the user's at the start of a run, and later each worktree's. */
+import { existsSync, lstatSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { CoveyError } from "../../common/errors.js";
+import { count } from "../../common/text.js";
+import { MB } from "../files.js";
+import { copyIndex, type GitOptions, git, records } from "../git.js";
+import { isSecretFile } from "../secret-files.js";
+import type { Repository } from "./repository.js";
+
+/** `merge-tree --write-tree` came in 2.38. */
+const LEAST_GIT = { major: 2, minor: 38 };
+const MOST_UNTRACKED = 50_000;
+const MOST_UNTRACKED_BYTES = 2048 * MB;
+
+export function findSnapshot(repo: Repository): Promise<string | undefined> {
+  return repo.resolve(`${repo.hidden}/snapshot`);
+}
+
+/** The user's files as a commit: HEAD itself if nothing is uncommitted. Of two takers at once, both get the first's. */
+export async function takeSnapshot(repo: Repository): Promise<string> {
+  await refuseUnfit(repo);
+  const tree = await repo.withIndex(async (index) => {
+    const usersIndex = resolve(repo.top, await repo.git(["rev-parse", "--git-path", "index"]));
+    if (existsSync(usersIndex)) await copyIndex(usersIndex, index);
+    const options = { ...repo.options, index };
+    const names = (await untracked(options)).filter((name) => !name.endsWith("/") && !isSecretFile(name));
+    refuseTooMuch(names, repo.top);
+    return writeTree(names, options);
+  });
+  const head = await repo.resolve("HEAD");
+  const clean = head !== undefined && (await repo.treeOf(head)) === tree;
+  const message = `Record uncommitted work at the start of run ${repo.run.runId}`;
+  const commit = clean ? head : await repo.commitTree(tree, head ? [head] : [], message);
+  try {
+    await repo.setRef(`${repo.hidden}/snapshot`, commit, "");
+    return commit;
+  } catch (error) {
+    const first = await findSnapshot(repo);
+    if (first) return first;
+    throw error;
+  }
+}
+
+/** Files that are neither in the index nor ignored, a character for each byte. Another repository is `NAME/`. */
+export async function untracked(options: GitOptions): Promise<string[]> {
+  const args = ["ls-files", "--others", "--exclude-standard", "--exclude=**/.covey/runs/", "-z"];
+  return records(await git(args, { ...options, encoding: "latin1" }));
+}
+
+/** A name from `untracked` as a path. */
+export function pathOf(folder: string, name: string): Buffer {
+  return Buffer.concat([Buffer.from(join(folder, "/")), Buffer.from(name, "latin1")]);
+}
+
+/** Brings the index up to date with its files, and adds `names`, as `untracked` gives them. */
+export async function writeTree(names: string[], options: GitOptions): Promise<string> {
+  await git(["add", "--update"], options);
+  const input = names.map((name) => `${name}\0`).join("");
+  const add = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
+  if (input) await git(add, { ...options, input, encoding: "latin1" });
+  return (await git(["write-tree"], options)).trim();
+}
+
+/** Finds now what would otherwise fail only after the work is paid for. */
+async function refuseUnfit(repo: Repository): Promise<void> {
+  const version = await repo.git(["version"]);
+  const [major = 0, minor = 0] = version.match(/\d+/g)?.map(Number) ?? [];
+  if (major < LEAST_GIT.major || (major === LEAST_GIT.major && minor < LEAST_GIT.minor)) {
+    const least = `${LEAST_GIT.major}.${LEAST_GIT.minor}`;
+    throw new CoveyError(`Worktrees need git ${least} or later, and this is ${version}. Upgrade, or pass --in-place.`);
+  }
+  if (await repo.resolve("refs/heads/covey")) {
+    throw new CoveyError(`Git cannot make ${repo.branch} beside your branch "covey". Rename it, or pass --in-place.`);
+  }
+}
+
+function refuseTooMuch(names: string[], top: string): void {
+  const sizeOf = (name: string) => lstatSync(pathOf(top, name), { throwIfNoEntry: false })?.size ?? 0;
+  if (names.length <= MOST_UNTRACKED && names.reduce((sum, name) => sum + sizeOf(name), 0) <= MOST_UNTRACKED_BYTES)
+    return;
+  const limit = `${count(MOST_UNTRACKED, "untracked file")} or ${MOST_UNTRACKED_BYTES / MB / 1024} GB of them`;
+  throw new CoveyError(`${top} has over ${limit}. Add some to .gitignore, or pass --in-place.`);
+}

@@ -1,0 +1,160 @@
+/**
+ * One agent's worktree. Its `holder` file names the op whose work the files are. That file is removed only once the work
+ * is on the op's ref, and written only once the files are whole. So a worktree without it can always be made anew.
+ */
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import * as z from "zod";
+import { removeTree, writeAtomically } from "../files.js";
+import { copyIndex, type GitOptions, git } from "../git.js";
+import { borrowedNames, lend } from "./borrowed.js";
+import { workRef, workSubject } from "./branches.js";
+import { settle } from "./conflicts.js";
+import { merge } from "./merge.js";
+import { foldersAbove } from "./paths.js";
+import { Registration } from "./registration.js";
+import { type Repository, safeName } from "./repository.js";
+import { pathOf, untracked, writeTree } from "./snapshot.js";
+
+export class Worktree {
+  private readonly folder: string;
+  private readonly holderFile: string;
+  /** Covey's own index of the files. The agent's git uses a copy. */
+  private readonly index: string;
+  private readonly registration: Registration;
+
+  constructor(
+    private readonly repo: Repository,
+    private readonly snapshot: string,
+    name: string,
+  ) {
+    this.folder = join(repo.worktreesDir, name);
+    this.holderFile = join(repo.stateDir, "agents", name, "holder");
+    this.index = join(repo.stateDir, "agents", name, "index");
+    this.registration = new Registration(repo, this.folder);
+  }
+
+  async enter(opId: string, bases: readonly string[]): Promise<{ dir: string; conflicts: string[] }> {
+    const { repo } = this;
+    const holder = this.holder();
+    const saved = await repo.resolve(workRef(repo, opId));
+    const complete = saved && (await repo.heads([saved, ...bases])).join() === saved;
+    if (holder === opId && complete) {
+      await this.registration.repair(saved, this.index);
+    } else await this.moveTo(opId, bases, holder);
+    const dir = join(this.folder, repo.prefix);
+    mkdirSync(dir, { recursive: true });
+    return { dir, conflicts: await this.unresolved(opId) };
+  }
+
+  async unresolved(opId: string): Promise<string[]> {
+    const paths = this.conflictsOf(opId);
+    if (paths.length > 0 && this.holder() !== opId) throw new Error(`Op ${opId} is not in its worktree.`);
+    return (await settle(paths, this.folder, this.repo)).map((path) => this.repo.shown(path));
+  }
+
+  async commit(opId: string): Promise<string> {
+    if (this.holder() !== opId) return this.tipOf(opId);
+    const commit = await this.save(opId);
+    await this.registration.reset(commit, this.index);
+    return commit;
+  }
+
+  async release(): Promise<void> {
+    const holder = this.holder();
+    if (holder !== undefined) await this.save(holder);
+    rmSync(this.holderFile, { force: true });
+    await this.registration.remove();
+    await removeTree(this.folder);
+    await removeTree(dirname(this.holderFile));
+  }
+
+  private holder(): string | undefined {
+    return existsSync(this.holderFile) && existsSync(this.folder) ? readFileSync(this.holderFile, "utf8") : undefined;
+  }
+
+  private async tipOf(opId: string): Promise<string> {
+    const tip = await this.repo.resolve(workRef(this.repo, opId));
+    if (!tip) throw new Error(`Op ${opId} has not entered a worktree.`);
+    return tip;
+  }
+
+  private async moveTo(opId: string, bases: readonly string[], holder: string | undefined): Promise<void> {
+    const { repo, folder } = this;
+    if (holder !== undefined) await this.save(holder);
+    const start = (await repo.resolve(workRef(repo, opId))) ?? this.snapshot;
+    const { commit, conflicts } = await merge(start, bases, repo);
+    rmSync(this.holderFile, { force: true });
+    const known = [...new Set([...this.conflictsOf(opId), ...conflicts])].sort();
+    if (conflicts.length > 0) writeAtomically(this.conflictsFile(opId), JSON.stringify(known));
+    await repo.setRef(workRef(repo, opId), commit);
+
+    if (holder === undefined) {
+      await this.release();
+      mkdirSync(dirname(this.index), { recursive: true });
+      mkdirSync(folder, { recursive: true });
+    }
+    await this.withIndex(async (options) => {
+      await git(["read-tree", "--reset", "-u", commit], options);
+      // What only the last op's .gitignore hid is not this op's work.
+      for (const name of await this.newFiles(options)) rmSync(pathOf(folder, name), { recursive: true, force: true });
+    });
+    if (holder === undefined) await lend(repo, folder);
+    await this.registration.reset(commit, this.index);
+    writeAtomically(this.holderFile, opId);
+  }
+
+  /** Puts the files on the op's ref. Commits that the agent made on top of the snapshot stay in the history. */
+  private async save(opId: string): Promise<string> {
+    const { repo } = this;
+    await this.unresolved(opId);
+    const tree = await this.withIndex(async (options) => {
+      if (!existsSync(this.index)) await git(["read-tree", await this.tipOf(opId)], options);
+      return writeTree(await this.withinRepositories(await this.newFiles(options)), options);
+    });
+    const tip = await this.tipOf(opId);
+    const head = await this.registration.head();
+    const own = head && head !== tip && (await repo.contains(head, this.snapshot)) ? [head] : [];
+    const parents = await repo.heads([tip, ...own]);
+    const [first = tip] = parents;
+    const unchanged = parents.length === 1 && (await repo.treeOf(first)) === tree;
+    const commit = unchanged ? first : await repo.commitTree(tree, parents, workSubject(opId));
+    if (commit !== tip) await repo.setRef(workRef(repo, opId), commit);
+    return commit;
+  }
+
+  /** What was lent is never work, even if the agent has stopped ignoring it. */
+  private async newFiles(options: GitOptions): Promise<string[]> {
+    const lent = new Set(borrowedNames(this.repo).map((name) => Buffer.from(name).toString("latin1")));
+    return (await untracked(options)).filter((name) => ![...foldersAbove(name), name].some((each) => lent.has(each)));
+  }
+
+  /** Scaffolding tools run `git init` in a new folder. Git would record only a pointer to it, so its files are named. */
+  private async withinRepositories(names: string[]): Promise<string[]> {
+    const found = names.filter((name) => !name.endsWith("/"));
+    for (const inner of names.filter((name) => name.endsWith("/"))) {
+      const options = this.repo.optionsIn(String(pathOf(this.folder, inner)));
+      const files = await this.repo.withIndex((index) => untracked({ ...options, index }));
+      found.push(...(await this.withinRepositories(files.map((name) => inner + name))));
+    }
+    return found;
+  }
+
+  private withIndex<T>(work: (options: GitOptions) => Promise<T>): Promise<T> {
+    return this.repo.withIndex(async (index) => {
+      if (existsSync(this.index)) await copyIndex(this.index, index);
+      const result = await work({ ...this.repo.optionsIn(this.folder), index });
+      renameSync(index, this.index);
+      return result;
+    });
+  }
+
+  private conflictsFile(opId: string): string {
+    return join(this.repo.stateDir, "conflicts", `${safeName(opId)}.json`);
+  }
+
+  private conflictsOf(opId: string): string[] {
+    const path = this.conflictsFile(opId);
+    return existsSync(path) ? z.array(z.string()).parse(JSON.parse(readFileSync(path, "utf8"))) : [];
+  }
+}
