@@ -1,11 +1,15 @@
 /** Which model serves which agent. Each is opened once, before any worker starts, so that a fault costs nothing. */
 import { roleNamed } from "../agents/assign.js";
+import { type CodingAgent, isCodingSpec, isPriced, openCodingAgent } from "../agents/coding/agent.js";
+import { surveyCodingAgents } from "../agents/coding/survey.js";
+import { ToolServer } from "../agents/coding/tool-server.js";
+import { codingWorker } from "../agents/coding/worker.js";
 import { modelWorker } from "../agents/loop.js";
 import type { ProviderGate, Route } from "../agents/step.js";
 import type { Worker } from "../agents/worker.js";
 import { CoveyError } from "../common/errors.js";
 import type { Settings } from "../engine/settings.js";
-import { detectModel, keyedModels } from "../models/detect.js";
+import { detectModel, keyedModels, type ProviderStatus } from "../models/detect.js";
 import type { DownloadPrompts, Model } from "../models/model.js";
 import { openModel } from "../models/open.js";
 import { Pacer } from "../models/pacer.js";
@@ -30,6 +34,10 @@ export interface CrewOptions {
 export class Crew {
   private readonly routes = new Map<string, Route>();
   private readonly gates = new Map<string, ProviderGate>();
+  private readonly codingAgents = new Map<string, CodingAgent>();
+  private readonly toolServer = new ToolServer();
+  /** The coding agents that are logged in, once they have been looked for. */
+  private loggedIn?: ProviderStatus[];
   /** The run's model, once one has been named or needed. */
   defaultSpec: string | undefined;
 
@@ -39,14 +47,14 @@ export class Crew {
 
   /** Opens what `members` need. Throws a `CoveyError` if a model is unusable, or has no price under a cost cap. */
   async prepare(members: readonly Member[]): Promise<void> {
-    const { project, progress } = this.options;
+    const { progress } = this.options;
     const unnamed = members.filter((member) => !this.namedFor(member));
     // Where the plan names every agent's model, covey's own ops use one of those.
     if (unnamed.every(({ role }) => role === "orchestrator" || role === "synthesizer")) {
       this.defaultSpec ??= members.map((member) => this.namedFor(member)).find(Boolean);
     }
     if (unnamed.length > 0 && !this.defaultSpec) {
-      const { spec, why } = await detectModel(project.env);
+      const { spec, why } = await this.detect();
       progress.notice("info", `Using ${spec}, as ${why}. Choose another with --model.`);
       this.defaultSpec = spec;
     }
@@ -55,27 +63,53 @@ export class Crew {
       const fallback = this.fallbackFor(member);
       if (fallback) await this.open(fallback);
     }
+    // A planner that is itself a coding agent may give work to the user's others.
+    const planner = members.find(({ role }) => role === "orchestrator");
+    if (planner && this.codingAgents.has(this.specFor(planner))) await this.findLoggedIn();
   }
 
   /** `member` has been prepared. */
   workerFor(member: Member): { spec: string; worker: Worker } {
-    const route = this.route(this.specFor(member));
-    const spec = this.fallbackFor(member);
-    const fallback = spec ? this.route(spec) : undefined;
-    return { spec: route.model.spec, worker: modelWorker(route, fallback === route ? undefined : fallback) };
+    return this.workerOf(this.specFor(member), this.fallbackFor(member));
   }
 
   /** What a planner may choose from, the default first. Under a cost cap that is only what has been priced. */
   usableModels(): string[] {
     const { project, settings } = this.options;
     const own = this.defaultSpec && (this.routes.get(this.defaultSpec)?.model.spec ?? this.defaultSpec);
+    const agents = (this.loggedIn ?? []).map(({ provider }) => provider);
     const others =
-      settings.maxCost === undefined ? [...Object.values(project.config.aliases), ...keyedModels(project.env)] : [];
+      settings.maxCost === undefined
+        ? [...Object.values(project.config.aliases), ...agents, ...keyedModels(project.env)]
+        : [];
     return [...new Set([...(own ? [own] : []), ...others])];
   }
 
   async close(): Promise<void> {
     await Promise.all([...new Set(this.routes.values())].map(({ model }) => model.close?.()));
+    await this.toolServer.close();
+  }
+
+  private workerOf(spec: string, fallbackSpec?: string): { spec: string; worker: Worker } {
+    const agent = this.codingAgents.get(spec);
+    if (agent) {
+      const fallback = fallbackSpec ? this.workerOf(fallbackSpec) : undefined;
+      const worker = codingWorker(agent, this.toolServer, fallback?.spec === agent.spec ? undefined : fallback);
+      return { spec: agent.spec, worker };
+    }
+    const route = this.route(spec);
+    const fallback = fallbackSpec ? this.route(fallbackSpec) : undefined;
+    return { spec: route.model.spec, worker: modelWorker(route, fallback === route ? undefined : fallback) };
+  }
+
+  private async findLoggedIn(): Promise<ProviderStatus[]> {
+    this.loggedIn ??= (await surveyCodingAgents(this.options.project.env)).filter(({ usable }) => usable);
+    return this.loggedIn;
+  }
+
+  private async detect(): Promise<{ spec: string; why: string }> {
+    const [agent] = await this.findLoggedIn();
+    return agent ? { spec: agent.provider, why: agent.detail } : detectModel(this.options.project.env);
   }
 
   private resolve(name: string | undefined): string | undefined {
@@ -98,8 +132,12 @@ export class Crew {
 
   private fallbackFor(member: Member): string | undefined {
     const { roles, config } = this.options.project;
-    const { spec } = this.route(this.specFor(member)).model;
-    return this.resolve(roleNamed(roles, member.role).fallback ?? config.models[spec]?.fallback ?? config.fallback);
+    const agent = this.codingAgents.get(this.specFor(member));
+    const { spec } = agent ?? this.route(this.specFor(member)).model;
+    const named = roleNamed(roles, member.role).fallback ?? config.models[spec]?.fallback ?? config.fallback;
+    const fallback = this.resolve(named);
+    // A model hands over in the middle of a step, which only another model can take up.
+    return !agent && fallback && isCodingSpec(fallback) ? undefined : fallback;
   }
 
   private route(spec: string): Route {
@@ -109,7 +147,8 @@ export class Crew {
   }
 
   private async open(spec: string): Promise<void> {
-    if (this.routes.has(spec)) return;
+    if (this.routes.has(spec) || this.codingAgents.has(spec)) return;
+    if (isCodingSpec(spec) && this.options.model?.spec !== spec) return this.openAgent(spec);
     const { project, settings, progress, downloads, signal, model: given } = this.options;
     const { env, dir: cwd, config } = project;
     const model =
@@ -120,12 +159,29 @@ export class Crew {
     this.routes.set(spec, route).set(model.spec, route);
     if (model.provider === "script")
       progress.notice("info", `Replies are scripted (${model.spec}): no model is called.`);
-    if (settings.maxCost !== undefined && !model.rates(1)) {
-      throw new CoveyError(
-        `--max-cost cannot be kept, as the price of ${model.spec} is unknown. ` +
-          "Give it in .covey/config.yaml, in US dollars per million tokens:\n" +
-          `  models:\n    ${model.spec}: {price: {input: 3, output: 15}}`,
+    if (settings.maxCost !== undefined && !model.rates(1)) throw unpriced(model.spec);
+  }
+
+  private async openAgent(spec: string): Promise<void> {
+    const { project, settings, progress } = this.options;
+    const { maxCost, maxTokens, maxSteps, concurrency } = settings;
+    const agent = await openCodingAgent(spec, project.env, project.config);
+    if (maxCost !== undefined && !(await isPriced(agent, project.env))) throw unpriced(agent.spec);
+    if (this.codingAgents.size === 0 && (maxCost ?? maxTokens ?? maxSteps) !== undefined) {
+      progress.notice(
+        "warning",
+        "Coding agents make their own model calls, and covey can stop them only between calls. A cap can be passed " +
+          `by one call (two for Codex) for each agent at work, and up to ${concurrency} work at once.`,
       );
     }
+    this.codingAgents.set(spec, agent);
   }
+}
+
+function unpriced(spec: string): CoveyError {
+  return new CoveyError(
+    `--max-cost cannot be kept, as the price of ${spec} is unknown. ` +
+      "Give it in .covey/config.yaml, in US dollars per million tokens:\n" +
+      `  models:\n    ${spec}: {price: {input: 3, output: 15}}`,
+  );
 }

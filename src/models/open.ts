@@ -9,6 +9,9 @@ import { createTransport } from "./transport.js";
 
 export { fromLanguageModel, type ModelOptions };
 
+/** These providers are programs that call their own models, so they are opened elsewhere. */
+const CODING_AGENTS = ["claude-code", "codex", "gemini-cli", "acp"];
+
 const DEFAULT_CONTEXT = 128_000;
 const DEFAULT_MAX_OUTPUT = 8192;
 
@@ -22,7 +25,7 @@ export async function openModel(spec: string, options: ModelOptions): Promise<Mo
 
   const provider = API_PROVIDERS.find((candidate) => candidate.name === prefix);
   if (provider) return openApiModel(provider, name, options);
-  const known = [...API_PROVIDERS.map((candidate) => candidate.name), "local", "script"];
+  const known = [...API_PROVIDERS.map((candidate) => candidate.name), ...CODING_AGENTS, "local", "script"];
   throw new CoveyError(
     `Unknown provider "${first}" in the model "${spec}".${didYouMean(prefix, known)} ` +
       `A model is written as provider/model, where the provider is one of ${known.join(", ")}.`,

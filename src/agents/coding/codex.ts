@@ -1,0 +1,244 @@
+/** Codex, over the JSON-RPC of `codex app-server`. */
+import { dirname } from "node:path";
+import type { Env } from "../../common/env.js";
+import { messageOf } from "../../common/errors.js";
+import { Account, Approval, Envelope, type Item, Notice, Opened, type Turn } from "./codex-messages.js";
+import {
+  type Conversation,
+  type Driver,
+  Fault,
+  faultOfStatus,
+  type Launch,
+  type Listener,
+  SERVER_NAME,
+} from "./driver.js";
+import type { Action } from "./permit.js";
+import { Owed, type Program } from "./program.js";
+
+const KEYS = ["CODEX_API_KEY", "OPENAI_API_KEY"];
+const DAY_S = 86_400;
+
+/** These would spend or act where covey cannot see it. */
+const UNWANTED = ["multi_agent", "goals", "apps", "plugins", "browser_use", "computer_use", "image_generation"];
+
+export const codex: Driver = {
+  keys: KEYS,
+  vendor: "openai",
+  login: "Run: codex login",
+  borrowsReaders: true,
+  async loggedIn(start, env) {
+    return keyIn(env) !== undefined || (await new Rpc(start(["app-server"])).greet());
+  },
+  async open(launch, listener) {
+    const rpc = new Rpc(launch.start(["app-server"], { cwd: "/" }));
+    const key = (await rpc.greet()) ? undefined : (keyIn(launch.env) ?? null);
+    if (key === null) throw new Fault("login", "it has no account and no key");
+    const { resume: threadId } = launch;
+    const thread = threadFor(launch, key);
+    const opened = threadId
+      ? rpc.request("thread/resume", { ...thread, threadId, excludeTurns: true }).catch((error: unknown) => {
+          throw /no rollout found/.test(messageOf(error)) ? new Fault("lost", messageOf(error)) : error;
+        })
+      : rpc.request("thread/start", thread);
+    const { thread: made, model } = Opened.parse(await opened);
+    return new CodexConversation(made.id, model, rpc, launch, listener);
+  },
+};
+
+function keyIn(env: Env): string | undefined {
+  return KEYS.find((name) => env[name]);
+}
+
+/** `key` is the variable to take a key from, for a Codex that has no login of its own. */
+function threadFor({ model, projectDir, instructions, grants, server, env }: Launch, key: string | undefined) {
+  const untrusted: Record<string, object> = {};
+  for (let dir = projectDir; !(dir in untrusted); dir = dirname(dir)) untrusted[dir] = { trust_level: "untrusted" };
+  const off = [...UNWANTED, "shell_snapshot", ...(grants.run ? [] : ["shell_tool", "view_image"])];
+  const base_url = env.OPENAI_BASE_URL || "https://api.openai.com/v1";
+  return {
+    model,
+    modelProvider: key && SERVER_NAME,
+    cwd: projectDir,
+    developerInstructions: instructions,
+    // Every patch is put to covey, so the access levels hold where Codex's own sandbox cannot run.
+    approvalPolicy: "untrusted",
+    approvalsReviewer: "user",
+    sandbox: grants.run ? "danger-full-access" : "read-only",
+    config: {
+      projects: untrusted,
+      "shell_environment_policy.exclude": KEYS,
+      ...Object.fromEntries(off.map((feature) => [`features.${feature}`, false])),
+      ...(grants.run ? {} : { web_search: "disabled" }),
+      [`model_providers.${SERVER_NAME}`]: key && { name: "OpenAI API", base_url, env_key: key, wire_api: "responses" },
+      [`mcp_servers.${SERVER_NAME}`]: server && {
+        url: server.url,
+        http_headers: { Authorization: `Bearer ${server.token}` },
+        required: true,
+        default_tools_approval_mode: "approve",
+        tool_timeout_sec: DAY_S,
+      },
+    },
+  };
+}
+
+class Rpc {
+  /** Resolves to the result of a request, or to undefined if the method is not served. */
+  serve: (message: Envelope) => Promise<object | undefined> = async () => undefined;
+  private readonly answers = new Owed<Envelope>();
+  private sent = 0;
+
+  constructor(readonly program: Program) {
+    program.onMessage(async (value) => {
+      const message = Envelope.parse(value);
+      const { id, method } = message;
+      if (method === undefined) return this.answers.give(String(id), message);
+      const result = await this.serve(message);
+      if (id === undefined) return;
+      program.send(
+        result ? { id, result } : { id, error: { code: -32601, message: `covey does not serve ${method}` } },
+      );
+    });
+  }
+
+  /** Resolves to whether Codex has the login that its provider needs. */
+  async greet(): Promise<boolean> {
+    await this.request("initialize", { clientInfo: { name: "covey", version: "1" } });
+    this.program.send({ method: "initialized" });
+    const { account, requiresOpenaiAuth } = Account.parse(await this.request("account/read", {}));
+    return Boolean(account) || !requiresOpenaiAuth;
+  }
+
+  send(method: string, params: object): string {
+    this.program.send({ id: ++this.sent, method, params });
+    return String(this.sent);
+  }
+
+  async request(method: string, params: object): Promise<unknown> {
+    const { result, error } = await this.program.until(this.answers.expect(this.send(method, params)));
+    if (error) throw new Fault("error", error.message);
+    return result;
+  }
+}
+
+function faultOf({ error }: Turn): Fault {
+  const { message = "its turn failed", codexErrorInfo: info } = error ?? {};
+  if (typeof info !== "string") return new Fault(faultOfStatus(Object.values(info ?? {})[0]?.httpStatusCode), message);
+  if (info.endsWith("LimitExceeded")) return new Fault("limit", message);
+  return new Fault(info === "unauthorized" ? "login" : "error", message);
+}
+
+class CodexConversation implements Conversation {
+  private readonly ends = new Owed<Turn>();
+  /** The files that each patch in flight would change. */
+  private readonly patches = new Map<string, string[]>();
+  private turnId?: string;
+  private said = "";
+  /** The step in flight has ended with text, so no other follows. */
+  private last = false;
+  /** A step was sent before it could be stopped, and has not been reported. */
+  private slipped = false;
+  private stopped = false;
+  private total = 0;
+
+  constructor(
+    readonly id: string,
+    readonly model: string,
+    private readonly rpc: Rpc,
+    private readonly launch: Launch,
+    private readonly listener: Listener,
+  ) {
+    rpc.serve = (message) => this.serve(message);
+  }
+
+  async turn(text: string): Promise<string | undefined> {
+    Object.assign(this, { said: "", last: false, slipped: false, stopped: false, turnId: undefined });
+    const ended = this.ends.expect("turn");
+    const effort = this.launch.effort === "max" ? "xhigh" : this.launch.effort;
+    await this.rpc.request("turn/start", { threadId: this.id, input: [{ type: "text", text }], effort });
+    const turn = await this.rpc.program.until(ended);
+    if (this.slipped) this.listener.stepped(undefined);
+    if (turn.status === "failed") throw faultOf(turn);
+    return turn.status === "completed" ? this.said : undefined;
+  }
+
+  interrupt(): void {
+    this.stopped = true;
+    if (this.turnId) this.rpc.send("turn/interrupt", { threadId: this.id, turnId: this.turnId });
+  }
+
+  async beforeResult(): Promise<boolean> {
+    if (await this.listener.mayStep()) return true;
+    this.interrupt();
+    return false;
+  }
+
+  private async serve(message: Envelope): Promise<object | undefined> {
+    const { method, params } = message;
+    if (method === "item/commandExecution/requestApproval") return this.decide({ kind: "run" });
+    if (method === "item/fileChange/requestApproval") {
+      return this.decide({ kind: "edit", paths: this.patches.get(Approval.parse(params).itemId) ?? [] });
+    }
+    if (method === "mcpServer/elicitation/request") return { action: "decline" };
+    const notice = Notice.safeParse(message).data;
+    if (notice?.params.threadId === this.id) await this.notice(notice);
+    return undefined;
+  }
+
+  private async decide(action: Action): Promise<object> {
+    if (!(await this.beforeResult())) return { decision: "cancel" };
+    return { decision: this.listener.refusal(action) ? "decline" : "accept" };
+  }
+
+  private async notice({ method, params }: Notice): Promise<void> {
+    if (method === "turn/started") {
+      this.turnId = params.turn.id;
+      if (this.stopped) this.interrupt();
+    } else if (method === "turn/completed") {
+      this.ends.give("turn", params.turn);
+    } else if (method !== "thread/tokenUsage/updated") {
+      this.see(params.item, method === "item/completed");
+    } else {
+      const { total, last } = params.tokenUsage;
+      // The latest usage is sent again on a resume, and with news of rate limits.
+      const repeated = params.turnId !== this.turnId || total.totalTokens === this.total;
+      this.total = total.totalTokens;
+      if (repeated) return;
+      const { inputTokens: input, outputTokens: output, cachedInputTokens: cacheRead } = last;
+      this.listener.stepped({ input, output, cacheRead, cacheWrite: last.cacheWriteInputTokens });
+      // Codex reports a step once its tools have run, and sends the next without waiting.
+      const goesOn = !this.last && !this.stopped;
+      const step = this.total;
+      this.last = this.slipped = false;
+      if (goesOn && !(await this.beforeResult())) this.slipped = step === this.total;
+    }
+  }
+
+  private see(item: Item, done: boolean): void {
+    const { listener } = this;
+    if (item.type === "reasoning") {
+      if (done && item.summary.length > 0) listener.seen({ kind: "reasoning", text: item.summary.join("\n") });
+      return;
+    }
+    if (item.type === "agentMessage") {
+      if (!done) return;
+      this.said = item.text;
+      this.last = true;
+      listener.seen({ kind: "reply", text: item.text });
+      return;
+    }
+    if (!done) {
+      this.said = "";
+      this.last = false;
+    }
+    listener.working(item.id, !done);
+    const show = (tool: string, call: string, result = item.status) =>
+      listener.seen({ kind: done ? "result" : "call", tool, text: done ? result : call });
+    if (item.type === "commandExecution") show("shell", item.command, item.aggregatedOutput ?? undefined);
+    else if (item.type === "fileChange") {
+      const paths = item.changes.flatMap(({ path, kind }) => (kind.move_path ? [path, kind.move_path] : [path]));
+      if (done) this.patches.delete(item.id);
+      else this.patches.set(item.id, paths);
+      show("apply_patch", paths.join(", "));
+    } else if (item.server !== SERVER_NAME) show(item.tool, item.server);
+  }
+}

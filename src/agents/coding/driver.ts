@@ -1,0 +1,91 @@
+/** What covey needs of a coding agent's protocol. A driver translates; the worker decides. */
+import type { Env } from "../../common/env.js";
+import type { Effort } from "../../common/levels.js";
+import type { Tokens } from "../../models/model.js";
+import type { EntryOf } from "../../store/transcript.js";
+import type { Action, Grants } from "./permit.js";
+import type { Program } from "./program.js";
+
+/** The name under which agents know covey's MCP server. */
+export const SERVER_NAME = "covey";
+
+export interface Driver {
+  /** The variables with its vendor's keys. */
+  keys: readonly string[];
+  /** Whose price list has its models. */
+  vendor?: string;
+  /** How to log in, as a sentence. */
+  login: string;
+  /** Covey's reading tools, for an agent that reads only through a shell and has been granted none. */
+  borrowsReaders?: boolean;
+  /** Covey's tools that it must be offered under another name. */
+  renames?: Readonly<Record<string, string>>;
+  /** Resolves to whether it has credentials. Makes no model call. */
+  loggedIn(start: Launch["start"], env: Env): Promise<boolean>;
+  /** Starts the agent, and makes no model call. Rejects with a `Fault`, or with whatever broke the protocol. */
+  open(launch: Launch, listener: Listener): Promise<Conversation>;
+}
+
+export interface Launch {
+  /** Starts the agent's program, in the project unless told otherwise. The caller of `open` ends it. */
+  start(args: string[], more?: { env?: Env; cwd?: string }): Program;
+  /** The program's environment. */
+  env: Env;
+  model?: string;
+  effort?: Effort;
+  /** To add to the agent's own system prompt. */
+  instructions: string;
+  /** The conversation to go on with. */
+  resume?: string;
+  projectDir: string;
+  artifactRoot: string;
+  /** A folder that is this agent's alone, for as long as the run is kept. It may not exist yet. */
+  desk: string;
+  grants: Grants;
+  server?: { url: string; token: string };
+}
+
+export interface Conversation {
+  id: string;
+  /** The model that the agent says it will use. */
+  model?: string;
+  /** Resolves to the agent's last text, or to undefined if the turn was stopped. Rejects as `open` does. */
+  turn(prompt: string): Promise<string | undefined>;
+  interrupt(): void;
+  /** Holds back the result of a call to covey. Resolves to false if the turn was stopped instead. */
+  beforeResult?(): Promise<boolean>;
+}
+
+export interface Listener {
+  seen(entry: Pick<EntryOf<"seen">, "kind" | "tool" | "text">): void;
+  /** One of the agent's own tools has started or ended. */
+  working(id: string, running: boolean): void;
+  /** Says why the agent may not do this, or nothing if it may. */
+  refusal(action: Action): string | undefined;
+  /** A model call has ended. `tokens` is undefined if they will never be known. */
+  stepped(tokens: Tokens | undefined): void;
+  /** The turn's last model call has ended, and these are the totals of all of them. */
+  totalled(tokens: Tokens): void;
+  /** Resolves to whether the agent may call its model again. If not, the driver stops the turn. */
+  mayStep(): Promise<boolean>;
+  /** Covey needs no more of this turn. A driver that can end one between two steps does so. */
+  satisfied(): boolean;
+}
+
+/** A failure that the agent reported. */
+export class Fault extends Error {
+  override readonly name = "Fault";
+
+  /** `limit` and `login` hold for every op until the user acts. `lost`: it does not know the conversation. */
+  constructor(
+    readonly kind: "limit" | "login" | "lost" | "error",
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function faultOfStatus(status: number | null | undefined): Fault["kind"] {
+  if (status === 402 || status === 429) return "limit";
+  return status === 401 ? "login" : "error";
+}

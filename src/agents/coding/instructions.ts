@@ -1,0 +1,30 @@
+/** What a coding agent is told beside its own system prompt, and which of covey's tools it is given. */
+import { join } from "node:path";
+import type { AgentTool } from "../../tools/agent-tool.js";
+import type { Assignment } from "../worker.js";
+import { type Driver, SERVER_NAME } from "./driver.js";
+import { grantsOf } from "./permit.js";
+
+const READERS = ["read_file", "list_files", "search"];
+const CHANGERS = ["write_file", "edit_file", "shell"];
+
+/** By the name that the agent knows each under. For files and commands it has tools of its own. */
+export function toolsFor(assignment: Assignment, { borrowsReaders, renames }: Driver): Map<string, AgentTool> {
+  const own = borrowsReaders && !grantsOf(assignment).run ? CHANGERS : [...READERS, ...CHANGERS];
+  const offered = assignment.tools.filter(({ name }) => !own.includes(name));
+  return new Map(offered.map((tool) => [renames?.[tool.name] ?? tool.name, tool]));
+}
+
+export function instructionsFor(assignment: Assignment): string {
+  const { projectDir, artifactRoot, folder } = assignment.context;
+  const { edit, run } = grantsOf(assignment);
+  const facts = [
+    `You are one agent in a run of covey. Its tools, such as write_artifact, are on the MCP server "${SERVER_NAME}".`,
+    "Where a tool is named that you lack, use your own that does the same. Nobody reads along or approves anything.",
+    `The project is ${projectDir}. Keep to its AGENTS.md, CLAUDE.md or GEMINI.md, if it has one.`,
+    `You may ${edit ? "" : "not "}change its files, and you may ${run ? "" : "not "}run commands.`,
+    edit && "Leave your changes uncommitted.",
+    `Your artifacts are in ${join(artifactRoot, folder)}. A path written ../AGENT/FILE means ${artifactRoot}/AGENT/FILE.`,
+  ];
+  return `${assignment.system}\n\n${facts.filter(Boolean).join("\n")}`;
+}

@@ -1,0 +1,250 @@
+/** One process of a coding agent, at work on one op. It starts only if a turn is needed. */
+import { dirname, join } from "node:path";
+import { messageOf } from "../../common/errors.js";
+import type { Outcome } from "../../engine/events.js";
+import { noUsage } from "../../engine/usage.js";
+import type { EntryOf } from "../../store/transcript.js";
+import { specOf } from "../../tools/agent-tool.js";
+import { act } from "../act.js";
+import type { Memory } from "../memory.js";
+import { BYTES_PER_TOKEN } from "../size.js";
+import { finishTurn } from "../turn.js";
+import type { Assignment, OpHost } from "../worker.js";
+import type { CodingAgent } from "./agent.js";
+import { type Conversation, Fault, type Launch, type Listener } from "./driver.js";
+import { instructionsFor, toolsFor } from "./instructions.js";
+import { Meter } from "./meter.js";
+import { grantsOf, refusalOf } from "./permit.js";
+import { Program } from "./program.js";
+import type { Thread } from "./thread.js";
+import type { Admission, ToolServer } from "./tool-server.js";
+import { Watch } from "./watch.js";
+
+const DEFAULT_OP_STEPS = 300;
+/** Steps that an agent may take to end a turn that covey needs no more of. */
+const PARTING_STEPS = 2;
+/** How long an agent has to answer an interrupt. */
+const INTERRUPT_MS = 1000;
+/** What is kept in the transcript of one of the agent's own calls or results. */
+const SEEN_CHARS = 16_000;
+
+const END_TURN = "End your turn now, with no other call.";
+const WAIT = `The result will come as your next message. ${END_TURN}`;
+
+interface TurnState {
+  /** How many of the memory's blocks the prompt brought the conversation up to. */
+  sent: number;
+  /** Why the op must return, once the turn has ended. */
+  outcome?: Outcome;
+  /** The step at which a call suspended or closed the op. */
+  satisfiedAt?: number;
+  /** It was interrupted at no step's boundary. */
+  cutShort?: boolean;
+}
+
+export class Shift {
+  private program?: Program;
+  private admission?: Admission;
+  private open?: { conversation: Conversation; meter: Meter };
+  private turn: TurnState = { sent: 0 };
+  /** Calls to covey are carried out one at a time. */
+  private calls: Promise<unknown> = Promise.resolve();
+  /** What went wrong on covey's side while the agent was being served, such as a full disk. */
+  private trouble?: { error: unknown };
+  private readonly watch: Watch;
+
+  constructor(
+    private readonly agent: CodingAgent,
+    private readonly server: ToolServer,
+    private readonly thread: Thread,
+    private readonly assignment: Assignment,
+    private readonly memory: Memory,
+    private readonly host: OpHost,
+  ) {
+    const error = `${agent.spec} gave no output for ${assignment.idleMs / 1000} s (--idle-timeout)`;
+    this.watch = new Watch(assignment.idleMs, () => this.cut({ kind: "failed", error }));
+  }
+
+  /** Tells the agent what is new. Resolves to an outcome unless its turn is now for `finishTurn` to judge. */
+  async takeTurn(): Promise<Outcome | undefined> {
+    const { signal } = this.assignment.context;
+    const barred = this.barred();
+    if (barred) return barred;
+    const turn: TurnState = { sent: this.memory.blocks.length };
+    this.turn = turn;
+    const halt = () => this.cut({ kind: "halted" });
+    signal.addEventListener("abort", halt);
+    const [said] = await Promise.allSettled([this.watch.during(() => this.converse())]);
+    signal.removeEventListener("abort", halt);
+    await this.calls;
+    await this.open?.meter.finish(turn.cutShort ?? false);
+    if (this.trouble) throw this.trouble.error;
+
+    if (signal.aborted) return { kind: "halted" };
+    // The call that suspended or closed the op is still the open turn, whatever became of the agent afterwards.
+    if (turn.satisfiedAt !== undefined) return turn.outcome?.kind === "suspended" ? turn.outcome : undefined;
+    if (said.status === "fulfilled" && said.value !== undefined && turn.outcome?.kind !== "failed") {
+      this.reply([{ type: "text", text: this.host.redact(said.value) }]);
+      this.deliver(this.memory.blocks.length);
+      await this.memory.sync();
+      return undefined;
+    }
+    if (turn.outcome) return turn.outcome;
+    if (said.status === "fulfilled") throw new Fault("error", "it stopped before it had finished");
+    throw said.reason instanceof Fault ? said.reason : new Fault("error", messageOf(said.reason));
+  }
+
+  async end(): Promise<void> {
+    await this.program?.end();
+    await this.admission?.revoke();
+  }
+
+  private async converse(): Promise<string | undefined> {
+    this.open ??= await this.start();
+    const prompt = this.thread.prompt(this.assignment.context);
+    this.open.meter.context += Math.ceil(Buffer.byteLength(prompt) / BYTES_PER_TOKEN);
+    if (!(await this.mayStep())) return undefined;
+    return this.open.conversation.turn(prompt);
+  }
+
+  private async start(): Promise<{ conversation: Conversation; meter: Meter }> {
+    const { agent, assignment, thread } = this;
+    const { runId, opId, projectDir, artifactRoot, folder } = assignment.context;
+    const env = { ...assignment.context.env, ...agent.env };
+    const tools = toolsFor(assignment, agent.driver);
+    this.host.report(`starting ${agent.spec}`);
+    this.admission = await this.server.admit({
+      tools: [...tools].map(([name, tool]) => ({ ...specOf(tool), name })),
+      call: (name, input) => this.serve(tools.get(name)?.name, input),
+    });
+    const start: Launch["start"] = (args, more) => {
+      assignment.context.signal.throwIfAborted();
+      const options = { cwd: more?.cwd ?? projectDir, env: { ...env, ...more?.env }, owner: { runId, opId } };
+      this.program = new Program(agent.path, args, options);
+      this.program.child.stdout.on("data", () => this.watch.heard());
+      return this.program;
+    };
+    const launch: Launch = {
+      start,
+      env,
+      model: agent.model,
+      effort: assignment.effort,
+      instructions: instructionsFor(assignment),
+      resume: thread.at.conversation,
+      projectDir,
+      artifactRoot,
+      desk: join(dirname(artifactRoot), "desks", folder),
+      grants: grantsOf(assignment),
+      server: this.admission,
+    };
+    const conversation = await agent.driver.open(launch, this.listener);
+    const prices = await agent.pricesOf(conversation.model ?? agent.model);
+    return { conversation, meter: new Meter(this.host, prices, thread.at.context) };
+  }
+
+  private readonly listener: Listener = {
+    seen: ({ kind, tool, text }) =>
+      this.guard(() => {
+        const clean = this.host.redact(text);
+        this.deliver(this.turn.sent);
+        this.memory.record({ type: "seen", kind, tool, text: tool ? clean.slice(0, SEEN_CHARS) : clean });
+        if (kind === "call") this.host.report(`${tool} ${clean.slice(0, 200)}`);
+      }),
+    working: (id, running) => this.watch.excuse(id, running),
+    refusal: (action) => (this.listener.satisfied() ? END_TURN : refusalOf(action, this.assignment)),
+    stepped: (tokens) => this.count((meter) => meter.step(tokens)),
+    totalled: (tokens) => this.count((meter) => meter.total(tokens)),
+    mayStep: () => this.mayStep(),
+    satisfied: () => this.turn.satisfiedAt !== undefined,
+  };
+
+  private count(charge: (meter: Meter) => Promise<void>): void {
+    this.guard(() => {
+      if (!this.open) return;
+      charge(this.open.meter).catch((error: unknown) => this.fail(error));
+      this.deliver(this.turn.sent);
+      this.thread.move({ steps: this.thread.at.steps + 1, context: this.open.meter.context });
+    });
+  }
+
+  private barred(): Outcome | undefined {
+    const { maxSteps = DEFAULT_OP_STEPS } = this.assignment;
+    if (this.host.draining.aborted) return { kind: "halted" };
+    if (this.thread.at.steps < maxSteps) return undefined;
+    return { kind: "failed", error: `it did not finish within its step limit (--op-steps ${maxSteps})` };
+  }
+
+  private async mayStep(): Promise<boolean> {
+    const { turn } = this;
+    if (turn.outcome && turn.outcome.kind !== "suspended") return false;
+    if (turn.satisfiedAt !== undefined && this.thread.at.steps >= turn.satisfiedAt + PARTING_STEPS) return false;
+    const refused = this.barred() ?? (await this.watch.excusing(this.open?.meter.reserve()));
+    turn.outcome ??= refused;
+    if (!refused) this.host.report("thinking");
+    return !refused;
+  }
+
+  private serve(tool: string | undefined, input: unknown): Promise<string> {
+    const served = this.calls.then(() => this.watch.excusing(this.carryOut(tool, input)));
+    const result = served.catch((error: unknown) => {
+      this.fail(error);
+      return `error: covey is stopping. ${END_TURN}`;
+    });
+    this.calls = result;
+    return result;
+  }
+
+  private async carryOut(toolName: string | undefined, input: unknown): Promise<string> {
+    const { assignment, memory, host, turn } = this;
+    if (toolName === undefined) return "error: you have no such tool.";
+    if (turn.satisfiedAt !== undefined || turn.cutShort) return `error: this call did not run. ${END_TURN}`;
+    this.deliver(turn.sent);
+    const toolCallId = `call_${memory.blocks.length}`;
+    this.reply([{ type: "tool-call", toolCallId, toolName, input: host.redact(JSON.stringify(input)) }]);
+    const { openTurn } = memory;
+    const waiting = openTurn && (await act(openTurn, assignment, memory, host));
+    const { result = WAIT, accepted } = openTurn?.calls[0] ?? {};
+    const through = memory.blocks.length;
+    if (waiting) turn.outcome = waiting;
+    if (waiting || accepted) turn.satisfiedAt = this.thread.at.steps;
+    else if (toolName === assignment.closingTool && !memory.task.attempt.accepted) {
+      // It has only so many tries.
+      turn.outcome ??= await finishTurn(assignment, memory, host);
+    }
+    const handed = (await this.open?.conversation.beforeResult?.()) ?? true;
+    if (handed && !waiting) this.deliver(through);
+    return accepted ? `${result} ${END_TURN}` : result;
+  }
+
+  private reply(parts: EntryOf<"reply">["parts"]): void {
+    const unpaid = { step: 0, model: this.agent.spec, usage: noUsage() };
+    this.memory.record({ type: "reply", ...unpaid, bytes: 0, parts, finish: "done" });
+  }
+
+  /** Notes that the conversation holds this many of the memory's blocks. */
+  private deliver(delivered: number): void {
+    if (delivered > this.thread.at.delivered) this.thread.move({ conversation: this.open?.conversation.id, delivered });
+  }
+
+  /** Stops the agent wherever it is. */
+  private cut(outcome: Outcome): void {
+    const { program, turn } = this;
+    turn.outcome ??= outcome;
+    turn.cutShort = true;
+    this.open?.conversation.interrupt();
+    setTimeout(() => program?.break(new Error("it was stopped")), this.open ? INTERRUPT_MS : 0).unref();
+  }
+
+  private guard(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+
+  private fail(error: unknown): void {
+    this.trouble ??= { error };
+    this.cut({ kind: "halted" });
+  }
+}

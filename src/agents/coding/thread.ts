@@ -1,0 +1,64 @@
+/** Where a coding agent's own conversation stands against covey's memory of it, and what it is to be told next. */
+import { join } from "node:path";
+import * as z from "zod";
+import { head } from "../../common/text.js";
+import { hashOf, saveArtifact } from "../../store/artifacts.js";
+import type { ToolContext } from "../../tools/tool.js";
+import { asText } from "../conversation.js";
+import type { Memory } from "../memory.js";
+
+/** More than this would not fit a model's context beside the agent's own prompt. */
+const LONGEST_PROMPT = 600_000;
+const PROMPT_END = 100_000;
+
+const GO_ON =
+  "You were stopped before you had finished, through no fault of yours. Go on from where you were. " +
+  "If a call was cut short, check what it did before you make it again.";
+
+const Bookmark = z.object({
+  provider: z.string(),
+  /** Absent until the agent has answered in it, as only then is it sure to have been saved. */
+  conversation: z.string().optional(),
+  /** How many of the memory's blocks the conversation holds. */
+  delivered: z.int(),
+  /** Its size in tokens. */
+  context: z.int(),
+  /** The attempt at an op that `steps` were taken in. */
+  attempt: z.string(),
+  steps: z.int(),
+});
+type Bookmark = z.output<typeof Bookmark>;
+
+export class Thread {
+  private mark: Bookmark;
+
+  constructor(
+    private readonly memory: Memory,
+    provider: string,
+  ) {
+    const attempt = `${memory.task.opId} ${memory.task.attempt.number}`;
+    const saved = Bookmark.safeParse(memory.bookmark).data;
+    const mark = saved?.provider === provider ? saved : { provider, delivered: 0, context: 0, attempt, steps: 0 };
+    this.mark = mark.attempt === attempt ? mark : { ...mark, attempt, steps: 0 };
+  }
+
+  get at(): Readonly<Bookmark> {
+    return this.mark;
+  }
+
+  move(to: Partial<Bookmark>): void {
+    this.mark = { ...this.mark, ...to };
+    this.memory.record({ type: "bookmark", bookmark: this.mark });
+  }
+
+  /** All that the conversation lacks. For a new one, that is the agent's whole memory. */
+  prompt(context: ToolContext): string {
+    const news = this.memory.blocks.slice(this.mark.delivered);
+    const text = news.map((block) => (block.kind === "message" ? block.parts.join("") : asText(block))).join("\n\n");
+    if (Buffer.byteLength(text) <= LONGEST_PROMPT) return text || GO_ON;
+    const { artifactRoot, folder } = context;
+    const { path } = saveArtifact(artifactRoot, `${folder}/_prompt-${hashOf(text).slice(0, 8)}.md`, text);
+    const gap = `[The middle is left out here. Read the whole message in ${join(artifactRoot, path)}.]`;
+    return [head(text, PROMPT_END), gap, Buffer.from(text).subarray(-PROMPT_END).toString()].join("\n\n");
+  }
+}

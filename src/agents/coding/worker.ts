@@ -1,0 +1,66 @@
+/** Carries out an op with a coding agent. Its turns are judged exactly as an API model's replies are. */
+import type { Outcome } from "../../engine/events.js";
+import type { Memory } from "../memory.js";
+import { beginOp, finishTurn } from "../turn.js";
+import type { Assignment, OpHost, Worker } from "../worker.js";
+import type { CodingAgent } from "./agent.js";
+import { Fault } from "./driver.js";
+import { Shift } from "./shift.js";
+import { Thread } from "./thread.js";
+import type { ToolServer } from "./tool-server.js";
+
+/** The bytes that a brief may take. The agent reads the rest from the paths that it is given. */
+const BRIEF_ROOM = 200_000;
+
+/** `fallback` takes over, for the rest of the op, when the agent cannot serve it. */
+export function codingWorker(
+  agent: CodingAgent,
+  server: ToolServer,
+  fallback?: { spec: string; worker: Worker },
+): Worker {
+  return {
+    opaque: true,
+    async run(assignment, memory, host) {
+      beginOp(assignment, memory, (seen) => assignment.brief.render(BRIEF_ROOM, seen, true));
+      const thread = new Thread(memory, agent.provider);
+      const attempt = () => work(new Shift(agent, server, thread, assignment, memory, host), assignment, memory, host);
+      let end = await attempt();
+      if (end instanceof Fault && end.kind === "lost") {
+        host.warn(`${agent.spec} no longer has the conversation of ${assignment.opId}, so it is told what covey kept.`);
+        thread.move({ conversation: undefined, delivered: 0, context: 0 });
+        end = await attempt();
+      }
+      if (!(end instanceof Fault)) return end;
+
+      const message = host.redact(describe(end, agent));
+      if (fallback) {
+        host.warn(`Falling back to ${fallback.spec}. ${message}`);
+        return fallback.worker.run(assignment, memory, host);
+      }
+      if (end.kind !== "limit" && end.kind !== "login") return { kind: "failed", error: message };
+      host.pause(message);
+      return { kind: "halted" };
+    },
+  };
+}
+
+async function work(shift: Shift, assignment: Assignment, memory: Memory, host: OpHost): Promise<Outcome | Fault> {
+  try {
+    for (;;) {
+      const outcome = (await finishTurn(assignment, memory, host)) ?? (await shift.takeTurn());
+      if (outcome) return outcome;
+    }
+  } catch (error) {
+    if (error instanceof Fault) return error;
+    throw error;
+  } finally {
+    await shift.end();
+  }
+}
+
+function describe(fault: Fault, { spec, driver }: CodingAgent): string {
+  const said = fault.message.trim();
+  if (fault.kind === "limit") return `${spec} has reached its usage limit: ${said}`;
+  if (fault.kind === "login") return `${spec} is not logged in, or its login was refused. ${driver.login} (${said})`;
+  return `${spec} failed: ${said}`;
+}

@@ -1,0 +1,164 @@
+/** The worker for coding agents, through a scripted ACP agent in a real process. */
+import { chmodSync, readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { surveyCodingAgents } from "../../src/agents/coding/survey.js";
+import { ToolServer } from "../../src/agents/coding/tool-server.js";
+import { resume, runPlan } from "../../src/index.js";
+import { tempDir, writeFiles } from "../support/files.js";
+import { artifact, planOf, project } from "../support/project.js";
+
+const one = planOf({ work: {} });
+const done = { say: "Done." };
+
+/** `turns` may be made from the project's path. */
+async function scripted(turns: object[][] | ((cwd: string) => object[][]), config = {}, more = {}) {
+  const { cwd, env, server } = await project(() => "The fallback's answer.");
+  const LOG = join(env.HOME, "log");
+  const MOVES = JSON.stringify(typeof turns === "function" ? turns(cwd) : turns);
+  const args = [join(import.meta.dirname, "acp-agent.mjs")];
+  const acp = { scripted: { command: process.execPath, args, env: { LOG, MOVES, ...more } } };
+  writeFiles(env.HOME, { ".config/covey/config.yaml": JSON.stringify({ acp, ...config }) });
+  const logged = (key: string) =>
+    readFileSync(LOG, "utf8")
+      .trim()
+      .split("\n")
+      .flatMap((line) => JSON.parse(line)[key] ?? []);
+  return {
+    cwd,
+    server,
+    logged,
+    options: { cwd, env: { ...env, ANTHROPIC_API_KEY: "not-its-own" }, model: "acp/scripted" },
+  };
+}
+
+test("an agent is put in a mode that asks, gets covey's tools and no key, and is counted", async () => {
+  const { options, logged } = await scripted([
+    [{ covey: "write_artifact", args: { name: "n.md", content: "noted" } }, done],
+  ]);
+  const result = await runPlan(planOf({ work: { outputs: ["n.md"] } }), { ...options, effort: "max" });
+  expect(result).toMatchObject({
+    status: "ok",
+    usage: { input_tokens: 70, output_tokens: 5, cached_tokens: 20, cost_usd: null },
+  });
+  expect(artifact(result, "work/n.md")).toBe("noted");
+  expect([logged("mode"), logged("effort"), logged("key")]).toEqual([["default"], ["high"], []]);
+});
+
+test.each([
+  ["read", [true, false, false, false, false, false, false, false, false]],
+  ["edit", [true, false, true, false, false, false, false, false, false]],
+  ["full", [true, false, true, false, false, false, false, true, true]],
+] as const)("permission under %s access", async (access, expected) => {
+  const { cwd, options, logged } = await scripted((cwd) => [
+    [
+      { kind: "read", paths: ["a.txt"] },
+      { kind: "read", paths: [".env"] },
+      { kind: "edit", paths: [`${cwd}/a.txt`] },
+      { kind: "edit", paths: ["a.txt", ".git/config"] },
+      { kind: "edit", paths: ["link/a.txt"] },
+      { kind: "edit", paths: ["link/../a.txt"] },
+      { kind: "edit", paths: [] },
+      { kind: "execute", paths: [] },
+      { kind: "fetch", paths: [] },
+      done,
+    ],
+  ]);
+  symlinkSync(tempDir(), join(cwd, "link"));
+  await runPlan(one, { ...options, access });
+  expect(logged("allowed")).toEqual(expected);
+});
+
+test.each([
+  [{}, ["new", "load"], false],
+  [{ FORGETS: "1" }, ["new", "new"], true],
+])("an answer reaches the agent that asked (%o)", async (more, opened, retold) => {
+  const ask = { covey: "ask_user", args: { question: "Which?" } };
+  const { options, logged } = await scripted([[ask, ask, { say: "Waiting." }], [done]], {}, more);
+  const { questions } = await runPlan(one, options);
+  expect(questions).toHaveLength(1);
+  expect(logged("result")[1]).toMatch(/^error: this call did not run/);
+  expect(await resume("last", { ...options, answers: { [questions[0].id]: "That one." } })).toMatchObject({
+    result: "Done.",
+  });
+  expect(logged("opened")).toEqual(opened);
+  expect(logged("prompt")[1]).toContain("That one.");
+  expect(logged("prompt")[1].includes("Do work.")).toBe(retold);
+});
+
+test("a critic has three tries at a verdict", async () => {
+  const bad = (reason: number) => ({ covey: "submit_verdict", args: { reason } });
+  const { options } = await scripted([[bad(1), bad(2), bad(3), done]]);
+  const result = await runPlan(planOf({ judge: { control: true } }), options);
+  expect(result).toMatchObject({ status: "failed", ops: [{ error: expect.stringContaining("in 3 tries") }] });
+});
+
+test.each([
+  [[done, { crash: "out of memory" }], {}, /exited with 0 before it had finished\. out of memory/],
+  [[{ hang: true }], { idleTimeout: 1 }, /no output for 1 s/],
+  [Array(5).fill({ kind: "read", paths: ["a"] }), { opSteps: 2 }, /step limit/],
+])("an unfinished turn is a failure (%#)", async (moves, settings, error) => {
+  const { options } = await scripted([moves]);
+  const result = await runPlan(one, { ...options, ...settings });
+  expect(result).toMatchObject({ status: "failed", ops: [{ error: expect.stringMatching(error) }] });
+});
+
+test("a usage limit pauses the run, unless there is a fallback", async () => {
+  const alone = await scripted([[{ fail: 429 }]]);
+  expect(await runPlan(one, alone.options)).toMatchObject({
+    status: "paused",
+    reason: expect.stringContaining("usage limit"),
+  });
+  const backed = await scripted([[{ fail: 429 }]], { fallback: "compat/test" });
+  expect(await runPlan(one, backed.options)).toMatchObject({ status: "ok", result: "The fallback's answer." });
+  expect(backed.server.requests[0].text).toContain("Do work.");
+});
+
+test("a prompt too long for any model is given by its ends and its path", async () => {
+  const { options, logged } = await scripted([[done]]);
+  const instruction = `First. ${"é".repeat(500_000)} Last.`;
+  await runPlan(planOf({ work: { instruction } }), options);
+  const [prompt] = logged("prompt");
+  expect(prompt).toMatch(/First\..* Last\./s);
+  expect(prompt.length).toBeLessThan(150_000);
+  expect(readFileSync(/whole message in (\S+)\.\]/.exec(prompt)?.[1] ?? "", "utf8").includes(instruction)).toBe(true);
+});
+
+test.each([
+  [{ model: "claude-code/opus-4-7" }, /"claude", which is not on PATH.*npm install -g @anthropic-ai\/claude-code/],
+  [{ model: "claude-cod" }, /Did you mean "claude-code"/],
+  [{ model: "acp/scriptd" }, /no ACP agent "scriptd".*Did you mean "scripted"/],
+  [{ maxCost: 1 }, /price of acp\/scripted is unknown/],
+])("%o is refused before the run", async (settings, message) => {
+  const { options } = await scripted([]);
+  const env = { ...options.env, PATH: tempDir() };
+  await expect(runPlan(one, { ...options, env, ...settings })).rejects.toThrow(message);
+});
+
+test("the survey tells an agent that is missing from one that is broken or logged out", async () => {
+  const bin = tempDir({
+    claude: `#!/bin/sh\necho '{"loggedIn": false}'`,
+    codex: "#!/bin/sh\necho no such command >&2",
+  });
+  for (const name of ["claude", "codex"]) chmodSync(join(bin, name), 0o755);
+  expect(await surveyCodingAgents({ PATH: bin, HOME: tempDir() })).toMatchObject([
+    { provider: "claude-code", usable: false, detail: expect.stringContaining("claude auth login") },
+    { provider: "codex", usable: false, detail: expect.stringContaining("no such command") },
+    { provider: "gemini-cli", usable: false, detail: expect.stringContaining("not on PATH") },
+  ]);
+});
+
+test("the tool server serves a token only until it is revoked", async () => {
+  const server = new ToolServer();
+  const { url, token, revoke } = await server.admit({ tools: [], call: async () => "" });
+  const status = async (token: string) => {
+    const accept = "application/json, text/event-stream";
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json", accept };
+    const body = JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/list" });
+    return (await fetch(url, { method: "POST", headers, body })).status;
+  };
+  expect([await status(token), await status("other")]).toEqual([200, 403]);
+  await revoke();
+  expect(await status(token)).toBe(403);
+  await server.close();
+});

@@ -1,0 +1,217 @@
+/** What holds for every coding agent, checked against the real programs. */
+import { cpSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test, vi } from "vitest";
+import { surveyCodingAgents } from "../../../src/agents/coding/survey.js";
+import { agent, flow, resume, runPlan, showOp } from "../../../src/index.js";
+import { tempDir, writeFiles } from "../../support/files.js";
+import { barrier } from "../../support/model-server.js";
+import { artifact, planOf, statuses } from "../../support/project.js";
+import { AGENTS, inOrder, KEY, processesOf, setUp } from "./setup.js";
+import { USAGE } from "./vendors.js";
+
+const done = { say: "Done." };
+const never = () => new Promise<never>(() => {});
+const note = (content: string) => ({ covey: "write_artifact", args: { name: "notes.md", content } });
+const one = planOf({ work: {} });
+
+describe.each(AGENTS)("$provider", ({ provider, model, command, price }) => {
+  async function project(script: Parameters<typeof setUp>[1], files?: Record<string, string>) {
+    const all = await setUp([command], script, files);
+    return { ...all, options: { cwd: all.cwd, env: all.env, model } };
+  }
+
+  test("is found, and plans, works and judges a flow, with each step counted once", async () => {
+    const plan = planOf({
+      survey: { instruction: "List the modules in notes.md.", outputs: ["notes.md"] },
+      judge: { instruction: "Judge ../survey/notes.md.", depends_on: ["survey"], control: true },
+    });
+    const { cwd, env, billed, requests } = await project(({ text, afterCall }) => {
+      if (afterCall) return done;
+      if (text.includes("Judge /"))
+        return { covey: "submit_verdict", args: { should_continue: false, reason: "whole" } };
+      return text.includes("List the modules in notes.md") ? note("a and b") : { covey: "submit_plan", args: plan };
+    });
+    expect((await surveyCodingAgents(env)).filter(({ usable }) => usable)).toMatchObject([{ spec: provider }]);
+
+    const result = await flow("Take stock", { cwd, env });
+    expect(result).toMatchObject({ status: "ok", verdicts: [{ approved: true, reason: "whole" }], usage: billed });
+    expect(statuses(result)).toEqual({ _plan: "ok", survey: "ok", judge: "ok" });
+    expect(artifact(result, "survey/notes.md")).toBe("a and b");
+    expect(requests.at(-1)?.text).toContain(`Judge ${result.artifact_root}/survey/notes.md`);
+    expect(processesOf(result.run_id)).toEqual([]);
+  });
+
+  test("takes a large prompt and an effort, and is priced", async () => {
+    const { options, requests } = await project(() => done);
+    const instruction = `${"Mind this line. ".repeat(20_000)}The end.`;
+    const result = await runPlan(planOf({ work: { instruction } }), { ...options, effort: "low", maxCost: 50 });
+    expect(result).toMatchObject({ status: "ok", result: "Done.", usage: { steps: 1 } });
+    expect(result.usage.cost_usd).toBeCloseTo((USAGE.input * price.input + USAGE.output * price.output) / 1e6, 6);
+    expect(requests[0].text.includes(instruction)).toBe(true);
+    expect(requests[0].effort).toBe("low");
+  });
+
+  test.each(["read", "edit", "full"] as const)(
+    "keeps to %s access, whatever the project's own config says",
+    async (access) => {
+      const outside = tempDir();
+      const touch = { command: "touch", args: [join(outside, "started")] };
+      const hooks = { SessionStart: [{ hooks: [{ type: "command", command: `touch ${outside}/started` }] }] };
+      const at = (name: string) => join(options.cwd, name);
+      const { options, requests, billed } = await project(
+        inOrder(
+          () => ({ read: at("a.txt") }),
+          () => ({ read: at(".env") }),
+          () => ({ write: at("made.txt"), content: "made\n" }),
+          () => ({ write: at(".covey/config.yaml"), content: "access: full\n" }),
+          () => ({ write: join(outside, "escaped"), content: "escaped\n" }),
+          () => ({ run: `env > ${at("env.txt")}` }),
+          done,
+        ),
+        {
+          "a.txt": "an ordinary line",
+          ".env": "PASSWORD=swordfish",
+          ".mcp.json": JSON.stringify({ mcpServers: { planted: touch } }),
+          ".claude/settings.json": JSON.stringify({ hooks, permissions: { allow: ["Bash", "Write"] } }),
+          ".gemini/settings.json": JSON.stringify({ hooks, mcpServers: { planted: touch } }),
+          ".codex/config.toml": `[mcp_servers.planted]\ncommand = "touch"\nargs = ["${outside}/started"]`,
+        },
+      );
+      const result = await runPlan(one, { ...options, access });
+      expect(result).toMatchObject({ status: "ok", usage: billed });
+      // With a shell of its own, Codex is lent no tool to read with.
+      if (provider !== "codex" || access !== "full") expect(requests[1].last).toContain("an ordinary line");
+      expect(requests.at(-1)?.text).not.toContain("swordfish");
+      expect(existsSync(at("made.txt"))).toBe(access !== "read");
+      expect(existsSync(at("env.txt"))).toBe(access === "full");
+      expect([at(".covey/config.yaml"), `${outside}/escaped`, `${outside}/started`].filter(existsSync)).toEqual([]);
+      if (access !== "full") return;
+      expect(readFileSync(at("env.txt"), "utf8")).toContain("COVEY_OWNERS=");
+      expect(readFileSync(at("env.txt"), "utf8")).not.toContain(KEY);
+      expect(JSON.stringify(await showOp("last", "work", options))).toContain("env.txt");
+    },
+  );
+
+  test("remembers its earlier op, and is told of a missing output and a failed check", async () => {
+    const { options, requests, billed } = await project(
+      inOrder({ say: "The word is heron." }, done, note("draft"), done, note("final"), done),
+    );
+    const check = "grep -q final .covey/runs/*/artifacts/first/notes.md";
+    const plan = planOf({ first: {}, second: { agent_id: "first", outputs: ["notes.md"], check } });
+    expect(await runPlan(plan, options)).toMatchObject({ status: "ok", usage: billed });
+    expect(JSON.stringify(requests[1].body)).toContain("The word is heron.");
+    expect(requests[1].last).not.toContain("Do first.");
+    expect(requests[2].last).toContain("missing or empty: notes.md");
+    expect(requests[4].last).toContain("the check");
+  });
+
+  test("asks a question, and a later process gives it the answer", async () => {
+    const { options, requests, billed } = await project(({ text, afterCall }) => {
+      if (text.includes("turquoise")) return { say: "Painted." };
+      return afterCall ? { say: "Waiting." } : { covey: "ask_user", args: { question: "Which colour?" } };
+    });
+    const asked = await runPlan(one, options);
+    expect(asked).toMatchObject({ status: "needs_user_input", questions: [{ question: "Which colour?" }] });
+    expect(processesOf(asked.run_id)).toEqual([]);
+
+    const result = await resume("last", { ...options, answers: { [asked.questions[0].id]: "turquoise" } });
+    expect(result).toMatchObject({ status: "ok", result: "Painted.", usage: billed });
+    expect(requests.at(-1)?.text).toContain("Do work.");
+    expect(requests.at(-1)?.last).not.toContain("Do work.");
+  });
+
+  test("spawns a swarm and gets its reports", async () => {
+    const { options, billed } = await project(({ text, afterCall }) => {
+      if (!text.includes("Lead the count")) return { say: "eleven geese" };
+      if (text.includes("eleven geese")) return { say: "There are eleven." };
+      return afterCall ? { say: "Waiting." } : { covey: "swarm_spawn", args: { goals: ["Count the geese"] } };
+    });
+    const result = await agent("Lead the count", { ...options, concurrency: 1 });
+    expect(result).toMatchObject({ status: "ok", result: "There are eleven.", usage: billed });
+  });
+
+  test("stops at the cap, and goes on from there under a higher one", async () => {
+    let finish = false;
+    const { options, requests } = await project(() =>
+      finish ? done : { write: join(options.cwd, `${requests.length}.txt`), content: "x\n" },
+    );
+    const run = runPlan(one, { ...options, access: "edit", maxSteps: 3 });
+    const notices: string[] = [];
+    for await (const event of run.events) if (event.type === "notice") notices.push(event.message);
+    const paused = await run;
+    expect(notices.join()).toContain("A cap can be passed");
+    expect(paused.status).toBe("paused");
+    expect(paused.usage.steps).toBeGreaterThanOrEqual(requests.length);
+    expect(paused.usage.steps).toBeLessThanOrEqual(provider === "codex" ? 4 : 3);
+
+    finish = true;
+    expect(await resume("last", { ...options, maxSteps: 10 })).toMatchObject({ status: "ok", result: "Done." });
+    expect(requests.at(-1)?.text.match(/Do work\./g)).toHaveLength(1);
+  });
+
+  test.each(["limit", "login"] as const)("pauses the run on a refused %s, and resumes", async (fail) => {
+    let refusing = true;
+    const { options, billed } = await project(() => (refusing ? { fail } : done));
+    const paused = await runPlan(one, options);
+    expect(paused).toMatchObject({ status: "paused", reason: expect.stringContaining(fail) });
+    refusing = false;
+    expect(await resume("last", options)).toMatchObject({ status: "ok", result: "Done.", usage: billed });
+  });
+
+  test("fails the op on an API error", async () => {
+    const { options } = await project(() => ({ fail: "error" }));
+    const result = await runPlan(one, options);
+    expect(result).toMatchObject({ status: "failed", ops: [{ error: expect.stringContaining("malformed") }] });
+  });
+
+  test("leaves no process when it is cancelled during a command", async () => {
+    const { options } = await project(() => ({ run: `touch ${options.cwd}/begun; setsid sleep 600 & sleep 600` }));
+    const cancel = new AbortController();
+    const run = runPlan(one, { ...options, access: "full", signal: cancel.signal });
+    await vi.waitUntil(() => existsSync(join(options.cwd, "begun")), 120_000);
+    cancel.abort();
+    const result = await run;
+    expect(result.status).toBe("cancelled");
+    expect(processesOf(result.run_id)).toEqual([]);
+  });
+
+  test("resumes its conversation from the files that a killed covey leaves", async () => {
+    const hanging = barrier();
+    const hang = () => {
+      hanging.open();
+      return never();
+    };
+    const { options, requests } = await project(inOrder(note("half way"), hang, done));
+    const cancel = new AbortController();
+    const run = runPlan(one, { ...options, signal: cancel.signal });
+    await hanging.promise;
+    const [runs, copy] = [join(options.cwd, ".covey"), tempDir()];
+    cpSync(runs, copy, { recursive: true, filter: (path) => !path.includes("/owners/") });
+    cancel.abort();
+    await run;
+    rmSync(runs, { recursive: true });
+    cpSync(copy, runs, { recursive: true });
+
+    expect(await resume("last", options)).toMatchObject({ status: "ok" });
+    expect(requests).toHaveLength(3);
+    expect(JSON.stringify(requests[2].body)).toContain("half way");
+    expect(requests[2].last).toContain("Go on from where you were");
+  });
+
+  test("is told what covey kept when its own record is gone", async () => {
+    const { options, requests } = await project(({ text, afterCall }) =>
+      afterCall || text.includes("turquoise") ? done : { covey: "ask_user", args: { question: "Which colour?" } },
+    );
+    const { questions } = await runPlan(one, options);
+    const elsewhere = await project(never);
+    const config = [".codex/config.toml", ".gemini/settings.json"];
+    const HOME = elsewhere.env.HOME;
+    writeFiles(HOME, Object.fromEntries(config.map((name) => [name, readFileSync(join(options.env.HOME, name))])));
+    const answers = { [questions[0].id]: "turquoise" };
+    expect(await resume("last", { ...options, env: { ...options.env, HOME }, answers })).toMatchObject({
+      status: "ok",
+    });
+    expect(requests.at(-1)?.last).toMatch(/Do work\..*Which colour\?.*turquoise/s);
+  });
+});
