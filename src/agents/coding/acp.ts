@@ -19,8 +19,14 @@ export function acpDriver(args: string[]): Driver {
   };
 }
 
-export async function openSession(program: Program, cwd: string, launch: Launch, listener: Listener) {
-  const session = new AcpSession(program, cwd, launch, listener);
+export async function openSession(
+  program: Program,
+  cwd: string,
+  launch: Launch,
+  listener: Listener,
+  forgetful = false,
+) {
+  const session = new AcpSession(program, cwd, launch, listener, forgetful);
   await session.open();
   return session;
 }
@@ -44,6 +50,7 @@ class AcpSession implements Conversation {
     private readonly cwd: string,
     private readonly launch: Launch,
     private readonly listener: Listener,
+    private readonly forgetful: boolean,
   ) {
     const { stdin, stdout } = program.child;
     this.agent = acp
@@ -114,7 +121,10 @@ class AcpSession implements Conversation {
   }
 
   interrupt(): void {
+    if (this.stopped) return;
     this.stopped = true;
+    // A cancel during a model call would make it erase the turn, which it has saved as it went.
+    if (this.forgetful && this.inTurn && this.calls.size === 0) this.program.child.kill("SIGKILL");
     this.agent.notify("session/cancel", { sessionId: this.id }).catch((error: Error) => this.program.break(error));
   }
 

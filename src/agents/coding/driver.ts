@@ -18,6 +18,8 @@ export interface Driver {
   login: string;
   /** Covey's reading tools, for an agent that reads only through a shell and has been granted none. */
   borrowsReaders?: boolean;
+  /** If it loses its client during a model call, it drops the whole turn from its conversation. */
+  forgetful?: boolean;
   /** Covey's tools that it must be offered under another name. */
   renames?: Readonly<Record<string, string>>;
   /** Resolves to whether it has credentials. Makes no model call. */

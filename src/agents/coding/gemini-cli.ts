@@ -25,6 +25,7 @@ export const geminiCli: Driver = {
   keys: KEYS,
   vendor: "google",
   login: "Run gemini and sign in, or set GEMINI_API_KEY.",
+  forgetful: true,
   // It drops any tool with the name of one of its own that is switched off.
   renames: { ask_user: "covey_ask_user" },
   async loggedIn(_start, env) {
@@ -45,7 +46,7 @@ export const geminiCli: Driver = {
     );
     const where = `Your working directory is not the project. Give tools absolute paths, and ${projectDir} as dir_path.`;
     const { openSession } = await import("./acp.js");
-    return openSession(program, desk, { ...launch, instructions: `${launch.instructions}\n${where}` }, listener);
+    return openSession(program, desk, { ...launch, instructions: `${launch.instructions}\n${where}` }, listener, true);
   },
 };
 

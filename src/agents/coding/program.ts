@@ -37,7 +37,8 @@ export class Program {
   private readonly gone: Promise<Fault>;
   private readonly stamp: string;
   private readonly waiters = new Set<(fault: Error) => void>();
-  private broken?: Error;
+  /** Why it can answer no more. */
+  broken?: Error;
 
   constructor(path: string, args: string[], { cwd, env, owner }: { cwd: string; env: Env; owner: Owner }) {
     this.stamp = commandStamp(owner);

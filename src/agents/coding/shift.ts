@@ -95,16 +95,26 @@ export class Shift {
   }
 
   async end(): Promise<void> {
+    this.open = undefined;
     await this.program?.end();
     await this.admission?.revoke();
   }
 
   private async converse(): Promise<string | undefined> {
+    if (this.program?.broken) await this.end();
     this.open ??= await this.start();
     const prompt = this.thread.prompt(this.assignment.context);
     this.open.meter.context += Math.ceil(Buffer.byteLength(prompt) / BYTES_PER_TOKEN);
     if (!(await this.mayStep())) return undefined;
-    return this.open.conversation.turn(prompt);
+    if (!this.agent.driver.forgetful) return this.open.conversation.turn(prompt);
+    const { thread } = this;
+    const before = thread.at.before ?? thread.at.delivered;
+    thread.move({ before });
+    const { steps } = thread.at;
+    // A prompt that drew no step has not made up for what was forgotten.
+    return this.open.conversation
+      .turn(prompt)
+      .finally(() => thread.at.steps > steps && thread.move({ before: undefined }));
   }
 
   private async start(): Promise<{ conversation: Conversation; meter: Meter }> {

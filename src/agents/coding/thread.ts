@@ -15,12 +15,17 @@ const GO_ON =
   "You were stopped before you had finished, through no fault of yours. Go on from where you were. " +
   "If a call was cut short, check what it did before you make it again.";
 
+const RETOLD =
+  "You were stopped, and may have lost what follows, so here it is again. Check what is already done, and go on.";
+
 const Bookmark = z.object({
   provider: z.string(),
   /** Absent until the agent has answered in it, as only then is it sure to have been saved. */
   conversation: z.string().optional(),
   /** How many of the memory's blocks the conversation holds. */
   delivered: z.int(),
+  /** While a turn that the agent may forget is under way, how many it held before. */
+  before: z.int().optional(),
   /** Its size in tokens. */
   context: z.int(),
   /** The attempt at an op that `steps` were taken in. */
@@ -53,7 +58,9 @@ export class Thread {
 
   /** All that the conversation lacks. For a new one, that is the agent's whole memory. */
   prompt(context: ToolContext): string {
-    const news = this.memory.blocks.slice(this.mark.delivered);
+    const { delivered, before } = this.mark;
+    const news = this.memory.blocks.slice(Math.min(delivered, before ?? delivered));
+    if (before !== undefined) news.unshift({ kind: "message", parts: [RETOLD] });
     const text = news.map((block) => (block.kind === "message" ? block.parts.join("") : asText(block))).join("\n\n");
     if (Buffer.byteLength(text) <= LONGEST_PROMPT) return text || GO_ON;
     const { artifactRoot, folder } = context;

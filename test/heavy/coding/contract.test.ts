@@ -196,7 +196,20 @@ describe.each(AGENTS)("$provider", ({ provider, model, command, price }) => {
     expect(await resume("last", options)).toMatchObject({ status: "ok" });
     expect(requests).toHaveLength(3);
     expect(JSON.stringify(requests[2].body)).toContain("half way");
-    expect(requests[2].last).toContain("Go on from where you were");
+    expect(requests[2].last).toContain("You were stopped");
+  });
+
+  test("keeps the turn that a cancel cut short", async () => {
+    const cancel = new AbortController();
+    const hang = () => {
+      cancel.abort();
+      return never();
+    };
+    const { options, requests } = await project(inOrder(note("half way"), hang, done));
+    expect(await runPlan(one, { ...options, signal: cancel.signal })).toMatchObject({ status: "cancelled" });
+    expect(await resume("last", options)).toMatchObject({ status: "ok" });
+    expect(JSON.stringify(requests[2].body)).toMatch(/Do work\..*half way/);
+    expect(requests[2].last).not.toContain("Do work.");
   });
 
   test("is told what covey kept when its own record is gone", async () => {
