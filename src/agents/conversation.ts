@@ -9,12 +9,21 @@ export const UNKNOWN_OUTCOME =
   "Check what it did before you run it again.";
 
 /** A shorter result takes no more room than the note that would replace it. */
-export const SHORT_RESULT = 200;
+const SHORT_RESULT = 200;
 
-export function resultOf({ result, began }: Call, { resultBytes }: Turn): string {
+/** To get one of these results again, an agent would have to ask the user, or pay for a swarm, twice. */
+const IRREPLACEABLE = ["ask_user", "swarm_spawn", "swarm_answer"];
+
+/** Whether pruning would drop this call's result. Those that it keeps give way only to a summary. */
+export function isDroppable({ tool, result = "" }: Call): boolean {
+  return Buffer.byteLength(result) > SHORT_RESULT && !IRREPLACEABLE.includes(tool);
+}
+
+export function resultOf(call: Call, { resultBytes }: Turn): string {
+  const { result, began } = call;
   if (result === undefined) return began ? UNKNOWN_OUTCOME : "error: this call did not run.";
+  if (resultBytes === 0) return isDroppable(call) ? "[This old result was dropped to make room.]" : result;
   if (resultBytes === undefined || Buffer.byteLength(result) <= Math.max(resultBytes, SHORT_RESULT)) return result;
-  if (resultBytes === 0) return "[This old result was dropped to make room. Read it again if you need it.]";
   return `${head(result, resultBytes)}\n[Cut here to fit your context. Ask for a smaller part to see the rest.]`;
 }
 

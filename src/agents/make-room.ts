@@ -1,6 +1,6 @@
 /** Shrinks a conversation that no longer fits, by the means that loses least. */
 import { head } from "../common/text.js";
-import { asText, resultOf, SHORT_RESULT } from "./conversation.js";
+import { asText, isDroppable, resultOf } from "./conversation.js";
 import { fairShare } from "./inputs.js";
 import { type Memory, type Message, type Turn, textOf } from "./memory.js";
 import { BYTES_PER_TOKEN, inputLimit, sizeOf } from "./size.js";
@@ -30,7 +30,7 @@ export async function makeRoom(
   const older = memory.blocks.slice(0, memory.lastTurnAt).filter((block) => block !== brief);
   host.report("making room in its context");
 
-  if (older.flatMap(resultsOf).some((result) => Buffer.byteLength(result) > SHORT_RESULT)) {
+  if (older.some((block) => block.kind === "turn" && block.resultBytes !== 0 && block.calls.some(isDroppable))) {
     memory.record({ type: "pruned" });
     return made;
   }
