@@ -36,7 +36,8 @@ export function readLines(path: string, take: (value: unknown) => void, from = S
   let { lines: line, crc } = from;
   let read = 0;
   for (let end = data.indexOf(NEWLINE); end !== -1; end = data.indexOf(NEWLINE, read)) {
-    const text = data.toString("utf8", read, end).trimEnd();
+    // An editor may have added carriage returns, or a byte-order mark.
+    const text = data.toString("utf8", read, end).trim();
     read = end + 1;
     line++;
     if (text === "") continue;
