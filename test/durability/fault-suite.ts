@@ -1,0 +1,140 @@
+/** Kills real covey processes in the course of a flow, and holds each resumed run to an undisturbed one. */
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { listRuns, showRun } from "../../src/index.js";
+import { useCli } from "../support/cli.js";
+import { tempDir } from "../support/files.js";
+import type { ServerRequest } from "../support/model-server.js";
+import { project, statuses } from "../support/project.js";
+import { ANSWER, FILES, model, QUESTION } from "./scenario.js";
+import { filesIn, never, range } from "./support.js";
+
+const PRELOAD = pathToFileURL(join(import.meta.dirname, "kill-at.mjs")).href;
+const callOf = ({ op, turn }: ServerRequest) => `${op} turn ${turn}`;
+const lines = (text: string) => text.split("\n").slice(0, -1);
+
+/** The calls whose replies are whole in a transcript, read without covey's help. */
+function recordedCalls(cwd: string): string[] {
+  const transcripts = Object.entries(filesIn(cwd)).filter(([path]) => path.includes("/transcripts/"));
+  return transcripts.flatMap(([, text]) =>
+    lines(text)
+      .map((line) => JSON.parse(line))
+      .filter(({ type }) => type === "reply")
+      .map(({ op }, turn) => `${op} turn ${turn}`),
+  );
+}
+
+/** Sees the flow through as a user would, with one process killed at each of `kills` in turn. */
+async function live(covey: ReturnType<typeof useCli>, kills: string[]) {
+  let running: ReturnType<typeof covey>;
+  const recordedBefore: string[][] = [];
+  let deaths = 0;
+  const { server, cwd, env, options } = await project((request) => {
+    if (kills[deaths] !== `during ${callOf(request)}`) return model(request);
+    running.child.kill("SIGKILL");
+    return never();
+  }, FILES);
+  const trace = join(tempDir({ trace: "" }), "trace");
+
+  for (let life = 0; ; life++) {
+    expect(life, "processes needed").toBeLessThan(kills.length + 2);
+    const { runs, warnings } = await listRuns(options);
+    expect(warnings).toEqual([]);
+    let args = ["flow", "Describe the project", "--model", "compat/test", "--access", "full"];
+    if (runs.length > 0) {
+      const { status, questions } = await showRun("last", options);
+      expect(["interrupted", "needs_user_input", "ok"]).toContain(status);
+      args = questions.some(({ id }) => id === QUESTION) ? ["answer", "last", QUESTION, ANSWER] : ["resume"];
+    }
+    recordedBefore.push(recordedCalls(cwd));
+    // The key tells the server which process is asking.
+    const faults = { NODE_OPTIONS: `--import=${PRELOAD}`, KILL_TRACE: trace, KILL_AT: kills[deaths] ?? "" };
+    running = covey([...args, "--json"], { cwd, env: { ...env, ...faults, COVEY_API_KEY: String(life) } });
+    const ended = await running;
+    if (running.child.signalCode === "SIGKILL") deaths++;
+    else if (ended.code !== 3) {
+      expect(ended.code, ended.stderr).toBe(0);
+      const result = ended.json;
+      const lifeOf = ({ headers }: ServerRequest) => Number(headers.authorization?.replace("Bearer ", ""));
+      const log = join(cwd, "ran.log");
+      return {
+        deaths,
+        steps: result.usage.steps,
+        calls: server.requests.map(callOf),
+        repeated: server.requests.filter((each) => recordedBefore[lifeOf(each)].includes(callOf(each))).map(callOf),
+        writes: lines(readFileSync(trace, "utf8")),
+        commandRuns: existsSync(log) ? lines(readFileSync(log, "utf8")).length : 0,
+        toldUnknown: server.requests.some(({ text }) => text.includes("outcome is unknown")),
+        outcome: {
+          result: result.result,
+          ops: statuses(result),
+          verdicts: result.verdicts,
+          artifacts: filesIn(result.artifact_root),
+          plan: readFileSync(join(result.artifact_root, "../plan.yaml"), "utf8"),
+        },
+      };
+    }
+  }
+}
+
+type Lived = Awaited<ReturnType<typeof live>>;
+
+/** Sorted, so that a seed picks the same points however the undisturbed run was interleaved. */
+function pointsOf({ writes, calls }: Lived): string[] {
+  const phases = (name: string) => (/ (rename|link) #/.test(name) ? ["before", "after"] : ["before", "amid", "after"]);
+  // A throttled op is the one event that depends on the clock.
+  const certain = writes.filter((name) => !name.includes("op.throttled"));
+  return [
+    ...certain.flatMap((name) => phases(name).map((phase) => `${phase} ${name}`)),
+    ...calls.map((name) => `during ${name}`),
+  ].sort();
+}
+
+/** One test for each of the `named` points, and for `count` others that `seed` picks. Every third dies twice. */
+export function faultSuite({ seed, count, named = [] }: { seed: number; count: number; named?: string[] }): void {
+  const covey = useCli();
+  const total = named.length + count;
+  const again = fc.sample(
+    fc.tuple(fc.constantFrom("before", "amid", "after"), fc.noBias(fc.integer({ min: 1, max: 12 }))),
+    {
+      seed,
+      numRuns: total,
+    },
+  );
+  let undisturbed: Lived;
+  let points: string[];
+
+  test("the undisturbed flow passes on its swarm's reports, both answers and its re-plan", async ({ annotate }) => {
+    undisturbed = await live(covey, []);
+    const { outcome, calls, steps, commandRuns } = undisturbed;
+    for (const tag of ["blue", "metric", "source", "by-lead.w3", "by-mend"])
+      expect(outcome.result).toContain(`<${tag}>`);
+    expect({ steps, commandRuns }).toEqual({ steps: new Set(calls).size, commandRuns: 1 });
+
+    const all = pointsOf(undisturbed);
+    const others = all.filter((point) => !named.includes(point));
+    const picking = fc.shuffledSubarray(others, { minLength: count, maxLength: count });
+    points = [...named, ...fc.sample(fc.noBias(picking), { seed, numRuns: 1 })[0]];
+    await annotate(`Seed ${seed}: ${total} of ${all.length} points, in a flow of ${calls.length} calls.`);
+  });
+
+  test.for(range(total))("killed at point %i, it resumes to the same end", async (index, { annotate }) => {
+    const kills = index % 3 === 2 ? [points[index], again[index].join(" ")] : [points[index]];
+    await annotate(`Killed ${kills.join(", then ")}`);
+    const run = await live(covey, kills);
+
+    // A resume with little left to do may end before its own fatal write.
+    expect(run.deaths).toBeGreaterThanOrEqual(1);
+    expect(run.outcome).toEqual(undisturbed.outcome);
+    expect(run.repeated).toEqual([]);
+    expect(new Set(run.calls)).toEqual(new Set(undisturbed.calls));
+    // A kill costs an op at most its one call in flight, and the budget counts even that.
+    const lost = run.calls.filter((name, at) => run.calls.indexOf(name) < at).map((name) => name.split(" ")[0]);
+    for (const op of lost) expect(lost.filter((each) => each === op).length).toBeLessThanOrEqual(run.deaths);
+    expect(run.steps).toBeGreaterThanOrEqual(run.calls.length);
+    expect(run.toldUnknown ? [0, 1] : [1]).toContain(run.commandRuns);
+  });
+}
