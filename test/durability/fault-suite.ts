@@ -1,8 +1,10 @@
 /** Kills real covey processes in the course of a flow, and holds each resumed run to an undisturbed one. */
+import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import fc from "fast-check";
+import { globSync } from "tinyglobby";
 import { expect, test } from "vitest";
 import { listRuns, showRun } from "../../src/index.js";
 import { useCli } from "../support/cli.js";
@@ -18,17 +20,24 @@ const lines = (text: string) => text.split("\n").slice(0, -1);
 
 /** The calls whose replies are whole in a transcript, read without covey's help. */
 function recordedCalls(cwd: string): string[] {
-  const transcripts = Object.entries(filesIn(cwd)).filter(([path]) => path.includes("/transcripts/"));
-  return transcripts.flatMap(([, text]) =>
-    lines(text)
-      .map((line) => JSON.parse(line))
-      .filter(({ type }) => type === "reply")
-      .map(({ op }, turn) => `${op} turn ${turn}`),
-  );
+  const folders = globSync(".covey/runs/*/transcripts", {
+    cwd,
+    onlyDirectories: true,
+    absolute: true,
+    expandDirectories: false,
+  });
+  return folders
+    .flatMap((folder) => Object.values(filesIn(folder)))
+    .flatMap((text) =>
+      lines(text)
+        .map((line) => JSON.parse(line))
+        .filter(({ type }) => type === "reply")
+        .map(({ op }, turn) => `${op} turn ${turn}`),
+    );
 }
 
 /** Sees the flow through as a user would, with one process killed at each of `kills` in turn. */
-async function live(covey: ReturnType<typeof useCli>, kills: string[]) {
+async function live(covey: ReturnType<typeof useCli>, kills: string[], inGit: boolean) {
   let running: ReturnType<typeof covey>;
   const recordedBefore: string[][] = [];
   let deaths = 0;
@@ -37,6 +46,12 @@ async function live(covey: ReturnType<typeof useCli>, kills: string[]) {
     running.child.kill("SIGKILL");
     return never();
   }, FILES);
+  const git = (...args: string[]) => execFileSync("git", args, { cwd, env });
+  if (inGit) {
+    git("init", "-q");
+    git("add", ".");
+    git("-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "Start");
+  }
   const trace = join(tempDir({ trace: "" }), "trace");
 
   for (let life = 0; ; life++) {
@@ -59,6 +74,7 @@ async function live(covey: ReturnType<typeof useCli>, kills: string[]) {
       expect(ended.code, ended.stderr).toBe(0);
       const result = ended.json;
       const lifeOf = ({ headers }: ServerRequest) => Number(headers.authorization?.replace("Bearer ", ""));
+      if (result.branch) git("checkout", "-q", result.branch, "--", ".");
       const log = join(cwd, "ran.log");
       return {
         deaths,
@@ -93,8 +109,16 @@ function pointsOf({ writes, calls }: Lived): string[] {
   ].sort();
 }
 
+interface Choice {
+  seed: number;
+  count: number;
+  named?: string[];
+  /** The project is a git repository, so agents work in worktrees. */
+  inGit?: boolean;
+}
+
 /** One test for each of the `named` points, and for `count` others that `seed` picks. Every third dies twice. */
-export function faultSuite({ seed, count, named = [] }: { seed: number; count: number; named?: string[] }): void {
+export function faultSuite({ seed, count, named = [], inGit = false }: Choice): void {
   const covey = useCli();
   const total = named.length + count;
   const again = fc.sample(
@@ -108,7 +132,7 @@ export function faultSuite({ seed, count, named = [] }: { seed: number; count: n
   let points: string[];
 
   test("the undisturbed flow passes on its swarm's reports, both answers and its re-plan", async ({ annotate }) => {
-    undisturbed = await live(covey, []);
+    undisturbed = await live(covey, [], inGit);
     const { outcome, calls, steps, commandRuns } = undisturbed;
     for (const tag of ["blue", "metric", "source", "by-lead.w3", "by-mend"])
       expect(outcome.result).toContain(`<${tag}>`);
@@ -124,7 +148,7 @@ export function faultSuite({ seed, count, named = [] }: { seed: number; count: n
   test.for(range(total))("killed at point %i, it resumes to the same end", async (index, { annotate }) => {
     const kills = index % 3 === 2 ? [points[index], again[index].join(" ")] : [points[index]];
     await annotate(`Killed ${kills.join(", then ")}`);
-    const run = await live(covey, kills);
+    const run = await live(covey, kills, inGit);
 
     // A resume with little left to do may end before its own fatal write.
     expect(run.deaths).toBeGreaterThanOrEqual(1);

@@ -1,5 +1,8 @@
+import { describe } from "vitest";
 import { faultSuite } from "../../durability/fault-suite.js";
 
-const { FAULT_SEED = 1, FAULT_POINTS = 200 } = process.env;
+const seed = Number(process.env.FAULT_SEED ?? 1);
+const count = Number(process.env.FAULT_POINTS ?? 200);
 
-faultSuite({ seed: Number(FAULT_SEED), count: Number(FAULT_POINTS) });
+describe("in a plain folder", () => faultSuite({ seed, count }));
+describe("in a git repository", () => faultSuite({ seed: seed + 1, count: Math.ceil(count / 10), inGit: true }));
