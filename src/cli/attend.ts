@@ -18,6 +18,7 @@ const EXIT_CODES: Record<RunStatus, number> = {
 };
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+const CANCELLING = { type: "notice", level: "info", message: "Cancelling." } as const;
 const MOST_OPS_LISTED = 200;
 
 export async function attend(
@@ -27,27 +28,30 @@ export async function attend(
   const controller = new AbortController();
   const cancel = () => controller.abort();
   for (const signal of SIGNALS) process.on(signal, cancel);
-  const view = await openView({ yes: Boolean(flags.yes || flags.yolo), cancel });
-  let result: RunResult;
+  const { cwd, maxAgents, maxOps } = flags;
+  const view = await openView({ yes: Boolean(flags.yes || flags.yolo), cancel, project: { cwd, maxAgents, maxOps } });
+  controller.signal.addEventListener("abort", () => view.show(CANCELLING));
+  let result: RunResult | undefined;
   try {
     const run = start({ signal: controller.signal, user: view.user });
     for await (const event of run.events) view.show(event);
     result = await run;
   } catch (error) {
     if (!controller.signal.aborted) throw error;
-    tell("Cancelled before the run began.");
-    process.exitCode = CANCELLED;
-    return;
   } finally {
-    view.close();
+    await view.close();
     for (const signal of SIGNALS) process.off(signal, cancel);
   }
+  if (result) report(result, flags);
+  else tell("Cancelled before the run began.");
+  process.exitCode = result ? EXIT_CODES[result.status] : CANCELLED;
+}
+
+function report(result: RunResult, flags: RunFlags): void {
+  const { stderr } = process;
   if (flags.json) deliverJson(result);
   else if (process.stdout.isTTY && result.result) deliver(`\n${result.result}`);
   else deliver(result.result);
-  print(process.stderr, [
-    "",
-    ...summary(result, { paint: painter(process.stderr), cwd: flags.cwd, most: MOST_OPS_LISTED }),
-  ]);
-  process.exitCode = EXIT_CODES[result.status];
+  const options = { paint: painter(stderr), cwd: flags.cwd, most: MOST_OPS_LISTED, columns: stderr.columns };
+  print(stderr, ["", ...summary(result, options)]);
 }

@@ -1,5 +1,5 @@
 /** Figures, statuses and tables as people read them. */
-import { stripVTControlCharacters } from "node:util";
+import measure from "fast-string-truncated-width";
 import { count } from "../common/text.js";
 import type { OpStatus, RunStatus, UsageSummary } from "../index.js";
 import type { Paint } from "./output.js";
@@ -13,15 +13,27 @@ export function duration(ms: number): string {
   return `${Math.floor(large)}${units[0]}${String(Math.floor(small)).padStart(2, "0")}${units[1]}`;
 }
 
+/** "1,200". */
+export function grouped(n: number): string {
+  return count(n, "", "").trimEnd();
+}
+
+/** "950", "1.2k", "3.40M". */
+export function short(n: number): string {
+  if (n < 1000) return String(n);
+  return n < 999_950 ? `${(n / 1000).toFixed(1)}k` : `${(n / 1e6).toFixed(2)}M`;
+}
+
+export function dollars(usd: number): string {
+  return `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
+}
+
 export function tokens({ input_tokens, output_tokens }: UsageSummary): string {
-  const total = input_tokens + output_tokens;
-  if (total < 1000) return String(total);
-  return total < 999_950 ? `${(total / 1000).toFixed(1)}k` : `${(total / 1e6).toFixed(2)}M`;
+  return short(input_tokens + output_tokens);
 }
 
 export function cost({ cost_usd }: UsageSummary): string {
-  if (cost_usd === null) return "unknown";
-  return `$${cost_usd.toFixed(cost_usd > 0 && cost_usd < 0.1 ? 4 : 2)}`;
+  return cost_usd === null ? "unknown" : dollars(cost_usd);
 }
 
 export function spending(usage: UsageSummary): string {
@@ -45,23 +57,42 @@ export function paintStatus(paint: Paint, status: OpStatus | RunStatus, text: st
   return paint(COLOURS[status], text);
 }
 
-export function clip(text: string, width: number): string {
-  return text.length > width ? `${text.slice(0, Math.max(0, width - 1))}…` : text;
+/** The columns that a line takes on a terminal: two for a wide character, none for a colour. */
+export function widthOf(line: string): number {
+  return measure(line).width;
 }
 
-/** Lines with aligned columns. Those whose indexes are in `figures` are aligned right. */
-export function table(rows: readonly string[][], figures: readonly number[] = []): string[] {
-  const widthOf = (cell: string) => stripVTControlCharacters(cell).length;
+/** A line cut to at most `width` columns. */
+export function clip(line: string, width: number): string {
+  const { truncated, index } = measure(line, { limit: width, ellipsis: "…" });
+  if (!truncated) return line;
+  const kept = line.slice(0, index).replace(/\p{Surrogate}$/u, "");
+  // The cut may fall inside a colour.
+  return width < 1 ? "" : `${kept}…${kept.includes("\x1b") ? "\x1b[0m" : ""}`;
+}
+
+/**
+ * Lines with aligned columns. Those whose indexes are in `figures` are aligned right. The last column is cut to keep
+ * within `columns`, if that leaves enough of it to read.
+ */
+export function table(rows: readonly string[][], figures: readonly number[] = [], columns = Infinity): string[] {
   const widths: number[] = [];
   for (const row of rows) for (const [i, cell] of row.entries()) widths[i] = Math.max(widths[i] ?? 0, widthOf(cell));
   const pad = (cell: string, i: number) => {
     const gap = " ".repeat((widths[i] ?? 0) - widthOf(cell));
     return figures.includes(i) ? gap + cell : cell + gap;
   };
-  return rows.map((row) => row.map(pad).join("  ").trimEnd());
+  const lastStarts = widths.slice(0, -1).reduce((sum, width) => sum + width + 2, 0);
+  const most = Math.max((columns || Infinity) - 1, lastStarts + 16);
+  return rows.map((row) => clip(row.map(pad).join("  ").trimEnd(), most));
 }
 
 /** `word` as a POSIX shell takes it. */
 export function quoted(word: string): string {
   return /^[\w./:@=+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** A covey command for the user to copy, indented. `cwd` is the `--cwd` that they gave, which it needs too. */
+export function suggestion(cwd: string | undefined, ...words: string[]): string {
+  return `  covey ${[...words, ...(cwd ? ["--cwd", quoted(cwd)] : [])].join(" ")}`;
 }

@@ -1,7 +1,7 @@
 /** How a run stands: each op's status, time, tokens and cost, where the files are, and what to do next. */
 import { count } from "../common/text.js";
 import type { OpSummary, RunResult } from "../index.js";
-import { clip, cost, duration, paintStatus, quoted, spending, table, tokens } from "./format.js";
+import { clip, cost, duration, paintStatus, spending, suggestion, table, tokens } from "./format.js";
 import { oneLine, type Paint, plain } from "./output.js";
 
 export interface SummaryOptions {
@@ -10,20 +10,24 @@ export interface SummaryOptions {
   cwd: string | undefined;
   /** The most ops to list. Those that did not end well come first. */
   most?: number;
+  /** The width of the window, if there is one. */
+  columns?: number;
 }
 
-export function summary(run: RunResult, { paint, cwd, most = Number.POSITIVE_INFINITY }: SummaryOptions): string[] {
+export function summary(run: RunResult, options: SummaryOptions): string[] {
+  const { paint, cwd } = options;
   const { run_id, status, reason, usage } = run;
   const assumed = usage.assumed_steps
     ? ` The usage of ${count(usage.assumed_steps, "step")} never arrived, and counts at its worst case.`
     : "";
   return [
-    ...opTable(run.ops, paint, most),
+    ...opTable(run.ops, options),
     "",
     ...run.verdicts.map(
       ({ op_id, approved, reason }) =>
         `${op_id} ${approved ? "approved" : "did not approve"}: ${clip(oneLine(reason), 300)}`,
     ),
+    ...checkLine(run, paint),
     `Run ${run_id}: ${paintStatus(paint, status)} after ${duration(run.duration_ms)}, ${spending(usage)}.${assumed}`,
     ...(reason ? [plain(reason)] : []),
     `Files: ${plain(run.artifact_root)}`,
@@ -31,36 +35,49 @@ export function summary(run: RunResult, { paint, cwd, most = Number.POSITIVE_INF
   ];
 }
 
-function opTable(ops: OpSummary[], paint: Paint, most: number): string[] {
+function checkLine({ check }: RunResult, paint: Paint): string[] {
+  if (!check) return [];
+  return [`Check ${check.passed ? paint("green", "passed") : paint("red", "failed")}: ${oneLine(check.command)}`];
+}
+
+function opTable(ops: OpSummary[], { paint, most = Infinity, columns }: SummaryOptions): string[] {
   const urgency = ({ status }: OpSummary) => (status === "failed" ? 0 : status === "ok" ? 2 : 1);
   const shown = new Set(ops.toSorted((a, b) => urgency(a) - urgency(b)).slice(0, most));
   const rows = ops
     .filter((op) => shown.has(op))
     .map((op) => {
       const figures =
-        op.model && !op.reused ? [duration(op.duration_ms), tokens(op.usage), cost(op.usage)] : ["-", "-", "-"];
+        op.usage.steps > 0 && !op.reused
+          ? [duration(op.duration_ms), tokens(op.usage), cost(op.usage)]
+          : ["-", "-", "-"];
       const note =
         op.error ?? (op.reused ? "reused" : op.why_ran && `ran, as ${op.why_ran}`) ?? op.artifacts.join(", ");
-      return [op.id, paintStatus(paint, op.status), ...figures, clip(oneLine(note), 100)];
+      return [
+        `${op.parent ? "  " : ""}${op.id}`,
+        paintStatus(paint, op.status),
+        ...figures,
+        paint(op.status === "failed" ? "red" : "dim", clip(oneLine(note), 100)),
+      ];
     });
   const header = ["op", "status", "time", "tokens", "cost", ""].map((title) => paint("dim", title));
   const rest =
     ops.length > shown.size ? [`and ${count(ops.length - shown.size, "more op")}, which covey show lists`] : [];
-  return [...table([header, ...rows], [2, 3, 4]), ...rest];
+  return [...table([header, ...rows], [2, 3, 4], columns), ...rest];
 }
 
-function nextSteps({ run_id, status, reason = "", questions, ops }: RunResult, cwd: string | undefined): string[] {
-  const command = (...words: string[]) => `  covey ${[...words, ...(cwd ? ["--cwd", quoted(cwd)] : [])].join(" ")}`;
+function nextSteps(run: RunResult, cwd: string | undefined): string[] {
+  const { run_id, status, reason = "", questions, dry_run, branch } = run;
+  const command = (...words: string[]) => suggestion(cwd, ...words);
   const asked = questions.flatMap(({ id, op_id, question, options }) => [
     "",
     `${op_id} asks: ${question}`,
-    ...options.map((option) => `  - ${option}`),
+    ...options.map((option) => `  - ${oneLine(option)}`),
     "Answer with:",
     command("answer", run_id, id, '"YOUR ANSWER"'),
   ]);
   const cap = /--(max-\w+|timeout)/.exec(reason)?.[0];
   const advice = {
-    ok: ops.every(({ id }) => id === "_plan") ? ["Run this plan with:", command("resume", run_id)] : [],
+    ok: dry_run ? ["Run this plan with:", command("resume", run_id)] : [],
     running: [],
     needs_user_input: [],
     failed: ["Retry what failed, keeping the rest, with:", command("resume", run_id)],
@@ -73,5 +90,12 @@ function nextSteps({ run_id, status, reason = "", questions, ops }: RunResult, c
     cancelled: ["Go on with:", command("resume", run_id)],
     interrupted: ["Go on with:", command("resume", run_id)],
   };
-  return [...advice[status], ...asked];
+  const changes = branch
+    ? [
+        `Its changes are on the branch ${branch}. See them, and bring them into your files, with:`,
+        command("diff", run_id),
+        command("apply", run_id),
+      ]
+    : [];
+  return [...changes, ...advice[status], ...asked];
 }

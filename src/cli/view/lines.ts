@@ -1,19 +1,31 @@
 /** Progress as plain lines, for a pipe or a log. */
 import { count } from "../../common/text.js";
-import type { OpSummary, RunEvent } from "../../index.js";
+import type { OpStatus, OpSummary, RunEvent } from "../../index.js";
 import { clip, duration, spending } from "../format.js";
 import { oneLine, tell, warn } from "../output.js";
-import type { View } from "./view.js";
+import type { Display } from "./view.js";
 
-export function linesView(): View {
+/** `asks` says that questions are put to the user, and so need no line. */
+export function linesDisplay({ asks }: { asks: boolean }): Display {
+  const statuses = new Map<string, OpStatus>();
   const started = new Set<string>();
+  let resumed = false;
   let downloaded = "";
+  let held: RunEvent[] | undefined;
 
   function opLine({ id, status, role, model, error, duration_ms, usage, reused }: OpSummary): string | undefined {
-    if (status === "running") return started.has(id) ? undefined : `${id}: started (${oneLine(`${role}, ${model}`)})`;
+    const before = statuses.get(id);
+    statuses.set(id, status);
+    if (status === "running" && !started.has(id)) {
+      started.add(id);
+      return `${id}: started (${oneLine([role, model].filter(Boolean).join(", "))})`;
+    }
+    // A resume first reports every op as it was left, which is no news.
+    if (status === before || (resumed && !before)) return undefined;
     if (status === "ok")
       return reused ? `${id}: reused` : `${id}: ok after ${duration(duration_ms)}, ${spending(usage)}`;
-    return status === "failed" ? `${id}: failed: ${clip(oneLine(error ?? ""), 200)}` : undefined;
+    if (status !== "failed" && status !== "skipped") return undefined;
+    return `${id}: ${status}${error ? `: ${clip(oneLine(error), 200)}` : ""}`;
   }
 
   function lineFor(event: RunEvent): string | undefined {
@@ -21,6 +33,7 @@ export function linesView(): View {
       case "started": {
         const { run_id, kept } = event;
         if (!kept) return `Run ${run_id}`;
+        resumed = true;
         return `Resuming run ${run_id}: kept ${kept.ops} of ${count(kept.of, "op")}, and ${spending(kept.usage)}.`;
       }
       case "notice":
@@ -35,23 +48,38 @@ export function linesView(): View {
         const { plan, round } = event;
         return `${round > 1 ? `Round ${round} adds` : "Plan:"} ${count(plan.operations.length, "op")} and ${count(plan.agents.length, "agent")}.`;
       }
-      case "op": {
-        const line = opLine(event.op);
-        started.add(event.op.id);
-        return line;
+      case "op":
+        return opLine(event.op);
+      case "question": {
+        const { op_id, id, question } = event.question;
+        return asks ? undefined : `${op_id}: asks (${id}): ${oneLine(question)}`;
       }
-      case "question":
-        return `${event.question.op_id}: asks (${event.question.id}): ${oneLine(event.question.question)}`;
       default:
         return undefined;
     }
   }
 
+  function show(event: RunEvent): void {
+    if (held) {
+      if (event.type !== "activity") held.push(event);
+      return;
+    }
+    const line = lineFor(event);
+    if (line) (event.type === "notice" && event.level === "warning" ? warn : tell)(line);
+  }
+
+  function release(): void {
+    const missed = held ?? [];
+    held = undefined;
+    for (const event of missed) show(event);
+  }
+
   return {
-    show(event) {
-      const line = lineFor(event);
-      if (line) (event.type === "notice" && event.level === "warning" ? warn : tell)(line);
+    show,
+    hold() {
+      held ??= [];
     },
-    close() {},
+    release,
+    close: release,
   };
 }

@@ -1,13 +1,21 @@
-import { linesView } from "./lines.js";
-import type { View } from "./view.js";
+/** Chooses the view that the terminal, if any, can bear. A piped run loads none of the terminal's libraries. */
+import { linesDisplay } from "./lines.js";
+import type { View, ViewOptions } from "./view.js";
 
-export interface ViewOptions {
-  /** Skip the plan's preview. */
-  yes: boolean;
-  /** Cancels the run, as Ctrl-C does. */
-  cancel(): void;
-}
+export async function openView(options: ViewOptions): Promise<View> {
+  const { stderr } = process;
+  // A pseudo-terminal that no window shows has a size of 0.
+  const redraws = stderr.isTTY && process.env.TERM !== "dumb" && stderr.columns > 0 && stderr.rows > 0;
+  // A goal that was typed on standard input has used it up.
+  const asks = stderr.isTTY && process.stdin.isTTY && process.stdin.readable;
 
-export async function openView(_options: ViewOptions): Promise<View> {
-  return linesView();
+  const display = redraws ? (await import("./live.js")).liveDisplay({ asks }) : linesDisplay({ asks });
+  if (!asks) return { show: display.show, close: async () => display.close() };
+  const [{ withUser }, prompter] = await Promise.all([
+    import("./user.js"),
+    redraws
+      ? import("./menus.js").then(({ menus }) => menus(options.cancel))
+      : import("./typed.js").then(({ typed }) => typed),
+  ]);
+  return withUser(display, prompter, options);
 }

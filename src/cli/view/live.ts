@@ -1,0 +1,82 @@
+/** Progress as a frame that is redrawn in place. What should outlast the run is written above it, as plain lines. */
+import { clearScreenDown, moveCursor } from "node:readline";
+import { createLogUpdate } from "log-update";
+import type { RunEvent } from "../../index.js";
+import { widthOf } from "../format.js";
+import { painter } from "../output.js";
+import { Board } from "./board.js";
+import { FRAME_MS, frame } from "./frame.js";
+import { linesDisplay } from "./lines.js";
+import type { Display } from "./view.js";
+
+const LASTING = new Set<RunEvent["type"]>(["started", "notice", "plan", "question"]);
+
+export function liveDisplay(options: { asks: boolean }): Display {
+  const { stderr } = process;
+  const board = new Board();
+  const lines = linesDisplay(options);
+  const paint = painter(stderr);
+  // A cursor that is never hidden needs no restoring, however the process is stopped.
+  const log = createLogUpdate(stderr, { showCursor: true });
+  let drawn: string[] = [];
+  let held = false;
+
+  function draw(): void {
+    if (held) return;
+    // log-update patches from the first line that changed, which goes wrong once a line is inserted or Enter moves the
+    // cursor. A blank first line that always changes makes it draw the whole frame, and is all that Enter leaves behind.
+    const blank = drawn[0] === "" ? " " : "";
+    const canvas = { columns: stderr.columns - 1, rows: Math.max(1, stderr.rows - 2), paint, now: performance.now() };
+    drawn = [blank, ...frame(board, canvas)];
+    log(drawn.join("\n"));
+  }
+
+  function erase(): void {
+    if (drawn.length > 0) log.clear();
+    drawn = [];
+  }
+
+  /** The frame is no longer where it was drawn. */
+  function forget(): void {
+    log.done();
+    drawn = [];
+  }
+
+  /** A window that narrows folds the frame's lines, so there are more to erase than log-update knows of. */
+  function resized(): void {
+    if (drawn.length === 0) return;
+    const height = drawn.reduce((sum, line) => sum + Math.max(1, Math.ceil(widthOf(line) / stderr.columns)), 0);
+    moveCursor(stderr, -stderr.columns, -height);
+    clearScreenDown(stderr);
+    forget();
+    draw();
+  }
+
+  const timer = setInterval(draw, FRAME_MS).unref();
+  stderr.on("resize", resized);
+  process.on("SIGCONT", forget);
+  return {
+    show(event) {
+      board.take(event, performance.now());
+      if (!LASTING.has(event.type)) return;
+      erase();
+      lines.show(event);
+    },
+    hold() {
+      held = true;
+      erase();
+      lines.hold();
+    },
+    release() {
+      held = false;
+      lines.release();
+    },
+    close() {
+      clearInterval(timer);
+      stderr.off("resize", resized);
+      process.off("SIGCONT", forget);
+      erase();
+      lines.close();
+    },
+  };
+}

@@ -1,0 +1,46 @@
+/** Prompts for a terminal that can redraw: arrow keys choose, Esc backs out, and Ctrl-C cancels the run. */
+import type { Key } from "node:readline";
+import { type CommonOptions, confirm, select, text } from "@clack/prompts";
+import type { Prompter } from "./prompter.js";
+
+export function menus(cancel: () => void): Prompter {
+  const { stdin, stderr } = process;
+
+  async function prompt<T>(signal: AbortSignal, open: (options: CommonOptions) => Promise<T | symbol>) {
+    if (signal.aborted) return undefined;
+    // Clack closes a prompt whenever its signal fires, even long after it ended, so each gets a signal of its own.
+    const own = new AbortController();
+    const end = () => own.abort();
+    // Clack takes Ctrl-C for Esc. It would wait for ever after Ctrl-D or Ctrl-Z, at which readline pauses the input.
+    const onKey = (_: string, { ctrl, name }: Key) => {
+      if (ctrl && name === "c") cancel();
+      if (ctrl && name === "d" && stdin.isPaused()) end();
+    };
+    const onContinue = () => setImmediate(() => stdin.resume());
+    const reply = open({ output: stderr, signal: own.signal });
+    signal.addEventListener("abort", end);
+    stdin.on("keypress", onKey);
+    process.on("SIGCONT", onContinue).on("exit", end);
+    try {
+      const value = await reply;
+      return typeof value === "symbol" ? undefined : value;
+    } finally {
+      signal.removeEventListener("abort", end);
+      stdin.off("keypress", onKey);
+      process.off("SIGCONT", onContinue).off("exit", end);
+    }
+  }
+
+  return {
+    async choose(message, choices, signal) {
+      const options = choices.map(({ label }, value) => ({ label, value }));
+      const index = await prompt<number>(signal, (common) => select({ ...common, message, options }));
+      return index === undefined ? undefined : choices[index]?.value;
+    },
+    async write(message, signal) {
+      return (await prompt<string>(signal, (common) => text({ ...common, message })))?.trim() || undefined;
+    },
+    agree: (message, signal) =>
+      prompt<boolean>(signal, (common) => confirm({ ...common, message, initialValue: false })),
+  };
+}

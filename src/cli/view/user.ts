@@ -1,0 +1,99 @@
+/** The person at the terminal, as the library's `User`. */
+import { setTimeout as sleep } from "node:timers/promises";
+import type { OpenQuestion, User } from "../../index.js";
+import { suggestion } from "../format.js";
+import { oneLine, painter, plain, print, spelledOut, tell } from "../output.js";
+import { Draft } from "./draft.js";
+import { preview } from "./preview.js";
+import type { Prompter } from "./prompter.js";
+import type { Display, View, ViewOptions } from "./view.js";
+import { wrap } from "./wrap.js";
+
+const TYPE_AHEAD_MS = 50;
+
+export function withUser(display: Display, prompter: Prompter, { yes, project }: ViewOptions): View {
+  const closing = new AbortController();
+  const draft = new Draft(project);
+  let turn: Promise<unknown> = Promise.resolve();
+  let runId = "last";
+  // A terminal that has gone can be neither read nor restored. Its SIGHUP cancels the run.
+  process.stdin.on("error", () => closing.abort());
+
+  /** Gives the terminal to `prompt`, while the run goes on unseen. */
+  function inTurn<Subject, Reply>(prompt: (subject: Subject, signal: AbortSignal) => Promise<Reply>) {
+    return (subject: Subject, signal: AbortSignal) => {
+      const reply = discardTypeAhead()
+        .then(() => {
+          display.hold();
+          return prompt(subject, AbortSignal.any([signal, closing.signal]));
+        })
+        .finally(display.release);
+      turn = Promise.allSettled([reply]);
+      return reply;
+    };
+  }
+
+  async function ask(question: OpenQuestion, signal: AbortSignal): Promise<string | undefined> {
+    if (signal.aborted) return undefined;
+    const answer = await answerTo(question, prompter, signal);
+    if (answer !== undefined) return answer;
+    const command = suggestion(project.cwd, "answer", runId, question.id, '"YOUR ANSWER"');
+    tell(signal.aborted ? "That needs no answer here now." : `Left open. Answer it at any time with:\n${command}`);
+    return undefined;
+  }
+
+  async function confirm(message: string, signal: AbortSignal): Promise<boolean> {
+    if (signal.aborted) return false;
+    // Nothing in what the user agrees to is left out. All but its last line stands above the prompt, which is redrawn.
+    const lines = spelledOut(message).split("\n");
+    const last = lines.pop() ?? "";
+    if (lines.length > 0) print(process.stderr, ["", ...lines]);
+    return (await prompter.agree(last, signal)) ?? false;
+  }
+
+  const user: User = { ask: inTurn(ask), confirm: inTurn(confirm) };
+  if (!yes) user.preview = inTurn((proposed, signal) => preview(proposed, { prompter, draft, signal }));
+  return {
+    user,
+    show(event) {
+      if (event.type === "started") runId = event.run_id;
+      display.show(event);
+    },
+    async close() {
+      closing.abort();
+      await turn;
+      display.close();
+      draft.close();
+    },
+  };
+}
+
+/** A key that was pressed before a prompt appeared must not answer it. */
+async function discardTypeAhead(): Promise<void> {
+  const { stdin } = process;
+  if (!stdin.readable) return;
+  // Raw mode lets go of a line that has not been ended, too. In it, Ctrl-C is a key like any other.
+  const discard = (keys: Buffer) => keys.includes("\x03") && process.kill(process.pid, "SIGINT");
+  stdin.setRawMode(true).on("data", discard).resume();
+  await sleep(TYPE_AHEAD_MS);
+  // A busy process may reach the timer before it has polled for input.
+  await new Promise(setImmediate);
+  stdin.off("data", discard).pause().setRawMode(false);
+}
+
+async function answerTo({ op_id, question, options }: OpenQuestion, prompter: Prompter, signal: AbortSignal) {
+  const paint = painter(process.stderr);
+  print(process.stderr, ["", paint("yellow", `? ${oneLine(op_id)} asks:`), ...wrap(plain(question).trim(), "  ")]);
+  if (options.length === 0) return prompter.write("Your answer (empty leaves it open)", signal);
+  const choices = [
+    ...options.map((option, index) => ({ label: oneLine(option), value: index })),
+    { label: "Type another answer", value: "type" as const },
+    { label: "Leave it open", value: undefined },
+  ];
+  for (;;) {
+    const choice = await prompter.choose<number | "type" | undefined>("Your answer", choices, signal);
+    if (choice !== "type") return choice === undefined ? undefined : options[choice];
+    const answer = await prompter.write("Your answer (empty goes back)", signal);
+    if (answer !== undefined || signal.aborted) return answer;
+  }
+}
