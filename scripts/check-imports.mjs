@@ -16,6 +16,8 @@ const layerOf = (file) => file.split("/")[0];
 function mayImport(file, target) {
   const [from, to] = [layerOf(file), layerOf(target)];
   if (from === to) return true;
+  // The command line starts the other front ends.
+  if (from === "cli" && FRONT_ENDS.includes(to)) return true;
   if (FRONT_ENDS.includes(from)) return to === "index.ts" || to === "common" || target === "config/fields.ts";
   return LAYERS.includes(to) && LAYERS.indexOf(to) < LAYERS.indexOf(from);
 }

@@ -2,16 +2,21 @@
 export { CoveyError } from "./common/errors.js";
 export type { Access, Effort } from "./common/levels.js";
 export type { Verdict } from "./engine/events.js";
+export type { Settings } from "./engine/settings.js";
 export type { ChildReport } from "./engine/swarm.js";
+export { readRunArtifact } from "./hosts/artifact.js";
+export { applyRun, diffRun } from "./hosts/changes.js";
 export { doctor, type Finding } from "./hosts/doctor.js";
 export { drawGraph } from "./hosts/draw.js";
 export { listRoles, listRuns, type RoleSummary, showOp, showRun, type TranscriptEntry } from "./hosts/inspect.js";
 export {
+  type AgentOptions,
   agent,
   type FanoutOptions,
   type FlowOptions,
   fanout,
   flow,
+  type PlanOptions,
   runPlan,
   runSwarm,
   type SwarmOptions,
@@ -19,10 +24,11 @@ export {
 } from "./hosts/jobs.js";
 export { answerRun, cancelRun, removeRun } from "./hosts/local/control.js";
 export { type ResumeOptions, resume } from "./hosts/local/resume.js";
-export type { ProjectOptions, RunOptions, StartOptions, User } from "./hosts/options.js";
+export type { PlanPreview, PreviewChoice, ProjectOptions, RunOptions, StartOptions, User } from "./hosts/options.js";
 export { validatePlan } from "./hosts/plans.js";
 export type { Run, RunEvent } from "./hosts/progress.js";
 export type {
+  Caps,
   OpenQuestion,
   OpStatus,
   OpSummary,
@@ -31,6 +37,18 @@ export type {
   RunSummary,
   UsageSummary,
 } from "./hosts/result.js";
+export { resolveSettings } from "./hosts/settings.js";
+export { type SwarmTool, swarmTool } from "./hosts/swarm-tool.js";
+export {
+  type RunList,
+  type RunUpdate,
+  type WatchedOp,
+  type WatchOptions,
+  watchRun,
+  watchRuns,
+} from "./hosts/watch/follow.js";
+export type { Span } from "./hosts/watch/timeline.js";
 export { formatProblem, type Problem } from "./plan/problem.js";
 export type { FlowAgent, FlowOp, FlowPlan } from "./plan/schema.js";
 export type { PlanCheck } from "./plan/validate.js";
+export type { UserTool } from "./tools/user-tool.js";

@@ -28,7 +28,7 @@ export async function act(
   const suspended: [number, SuspendedCall][] = [];
 
   const settle = async ({ call, position, tool }: Pending) => {
-    const key = `${memory.task.replies}.${position}`;
+    const key = memory.keyOf(position);
     let result: Result | Suspension | undefined = awaited.get(key);
     if (call.began) result = { text: UNKNOWN_OUTCOME };
     if (tool?.name === closingTool && suspended.length > 0) {
@@ -106,10 +106,10 @@ async function run(
       memory.record({ type: "began", call: position });
       await memory.sync();
     }
-    const result = await tool.run(input, context);
+    const result = await host.trace.tool(tool.name, () => tool.run(input, context));
     if (context.signal.aborted) return undefined;
     if (typeof result !== "string") return "suspend" in result ? result : take(result, tool.name, memory);
-    if (tool !== writeArtifactTool) return { text: result };
+    if (tool.name !== writeArtifactTool.name) return { text: result };
     return { text: result, wrote: artifactName(writeArtifactTool.input.parse(input).name, context.folder) };
   } catch (error) {
     if (context.signal.aborted) return undefined;

@@ -5,6 +5,7 @@ import { CoveyError } from "../common/errors.js";
 import { type Access, allows } from "../common/levels.js";
 import { didYouMean } from "../common/nearest.js";
 import { withoutKeys } from "../common/secrets.js";
+import { listOf } from "../common/text.js";
 import { stepsLeft } from "../engine/budget.js";
 import { swarmConcurrency } from "../engine/queue.js";
 import { type Op, parentOf, type RunState } from "../engine/state.js";
@@ -21,21 +22,20 @@ import { submitVerdictTool } from "../tools/submit-verdict.js";
 import { swarmAnswerTool } from "../tools/swarm-answer.js";
 import { swarmSpawnTool } from "../tools/swarm-spawn.js";
 import { type ToolContext, ToolError } from "../tools/tool.js";
-import { resultOfWait } from "./awaited.js";
+import { newsFor, resultOfWait } from "./awaited.js";
 import { briefFor } from "./brief.js";
-import { plannerTask } from "./planner-brief.js";
+import { plannerTask, splitsGoal } from "./planner-brief.js";
 import { type Role, roleAllows, roleSpawns } from "./roles/role.js";
 import { describeRoster } from "./roles/roster.js";
 import type { Assignment } from "./worker.js";
 
-const LATE_REPORTS = "Workers that the budget had stopped have now gone on. Conclude again, with their reports:";
-
 /** What a run's ops have in common. */
 export interface Surroundings {
-  projectDir: string;
   artifactRoot: string;
   env: Env;
   roles: ReadonlyMap<string, Role>;
+  /** The user's own tools, and those of MCP servers. */
+  tools: readonly AgentTool[];
   /** The paths of what `_context/` holds. */
   context(): readonly string[];
   /** The models that a planner may choose from, the default first. */
@@ -54,18 +54,52 @@ export function rootOf(op: Op): Op {
   return parent ? rootOf(parent) : op;
 }
 
-export function accessOf(state: RunState, role: Role): Access {
-  return role.yolo && (role.origin === "user" || state.yoloRoles.has(role.name)) ? "full" : state.settings.access;
+function accessOf(state: RunState, op: Op, role: Role): Access {
+  if (role.yolo && state.yoloRoles.has(role.name)) return "full";
+  // There is something to merge only because some agent was granted more than the run's own access.
+  return op.kind === "merge" && state.settings.access === "read" ? "edit" : state.settings.access;
 }
 
-export async function assign(state: RunState, op: Op, around: Surroundings, signal: AbortSignal): Promise<Assignment> {
-  const { projectDir, artifactRoot, roles } = around;
+/** What an op can do to the project. */
+export function reachOf(state: RunState, op: Op, roles: Surroundings["roles"]): { edits: boolean; runs: boolean } {
+  const role = roleNamed(roles, rootOf(op).agent.role);
+  const access = accessOf(state, op, role);
+  return {
+    edits: allows(access, "edit") && (roleAllows(role, "write_file") || roleAllows(role, "edit_file")),
+    runs: allows(access, "full") && roleAllows(role, "shell"),
+  };
+}
+
+/** The project as one op sees it. */
+export interface Placement {
+  dir: string;
+  /** Files that hold the conflicts of a merge, which the op must resolve. */
+  conflicts: string[];
+  unresolved?(): Promise<string[]>;
+}
+
+export async function assign(
+  state: RunState,
+  op: Op,
+  around: Surroundings,
+  place: Placement,
+  signal: AbortSignal,
+): Promise<Assignment> {
+  const { artifactRoot, roles } = around;
   const { settings } = state;
   const role = roleNamed(roles, rootOf(op).agent.role);
   // A covey that one of the op's commands starts is a spawn like any other.
   const depth = { COVEY_DEPTH: String(op.depth + 1), COVEY_DEPTH_LIMIT: String(settings.maxDepth) };
   const env = Object.assign(withoutKeys(around.env), depth);
-  const context = { runId: state.id, opId: op.id, projectDir, artifactRoot, folder: folderOf(op), env, signal };
+  const context = {
+    runId: state.id,
+    opId: op.id,
+    projectDir: place.dir,
+    artifactRoot,
+    folder: folderOf(op),
+    env,
+    signal,
+  };
   const planning = op.kind === "plan" ? await planningFor(state, op, around, context) : undefined;
   const closing = planning?.tool ?? (op.kind === "control" ? submitVerdictTool : undefined);
   return {
@@ -73,30 +107,40 @@ export async function assign(state: RunState, op: Op, around: Surroundings, sign
     attempt: op.attempt,
     lastError: op.error,
     fresh: op.kind === "synthesis",
+    role: op.agent.role,
     system: roleNamed(roles, op.agent.role).prompt,
     effort: role.effort ?? settings.effort,
-    access: accessOf(state, role),
+    access: accessOf(state, op, role),
     allows: (tool) => roleAllows(role, tool),
     brief: briefFor(state, op, { root: artifactRoot, context: around.context(), task: planning?.task }),
-    tools: [...toolsFor(state, op, role), ...(closing ? [closing] : [])],
+    tools: [...toolsFor(state, op, role, around.tools), ...(closing ? [closing] : [])],
     closingTool: closing?.name,
     outputs: op.outputs.map((name) => posix.normalize(name.trim())),
     check: op.check,
     replyPath: op.kind === "plan" ? undefined : replyPath(op),
     awaited: new Map(op.waits.map((wait) => [wait.key, resultOfWait(state, wait, artifactRoot)])),
-    news: op.late ? [{ key: op.late.key, lead: LATE_REPORTS, ...resultOfWait(state, op.late, artifactRoot) }] : [],
+    news: newsFor(state, op, place, artifactRoot),
+    async vet() {
+      const files = (await place.unresolved?.()) ?? [];
+      return files.length > 0 ? `merge conflicts are unresolved in ${listOf(files, 50)}` : undefined;
+    },
     maxSteps: settings.opSteps,
     idleMs: settings.idleTimeout * 1000,
     context,
   };
 }
 
-function toolsFor(state: RunState, op: Op, role: Role): AgentTool[] {
+function toolsFor(state: RunState, op: Op, role: Role, extra: readonly AgentTool[]): AgentTool[] {
   // A synthesis on the last of the budget has one step, and must spend it on the deliverable.
   if (op.kind === "synthesis" && op.waits.length === 0 && (state.capReached || stepsLeft(state, op) <= 1)) return [];
-  const offered: AgentTool[] = [...STANDARD_TOOLS, ...(op.kind === "plan" ? [addContextTool] : []), askUserTool];
-  const access = accessOf(state, role);
-  const tools = offered.filter((tool) => allows(access, tool.access) && roleAllows(role, tool.name));
+  const offered: AgentTool[] = [
+    ...STANDARD_TOOLS,
+    ...(op.kind === "plan" ? [addContextTool] : []),
+    askUserTool,
+    ...extra,
+  ];
+  const access = accessOf(state, op, role);
+  const tools = offered.filter((tool) => allows(access, tool.access) && roleAllows(role, tool.fullName ?? tool.name));
   const swarming = roleSpawns(role) || state.job.command === "agent" || state.job.command === "swarm";
   if (!swarming || op.kind === "synthesis" || !maySpawn(state, op)) return tools;
   const caps = {
@@ -118,12 +162,11 @@ async function planningFor(state: RunState, op: Op, around: Surroundings, contex
     if (error instanceof ToolError) return error.message;
     throw error;
   });
-  const { command, parts = 1, synthesis = false } = state.job;
+  const { parts = 1, synthesis = false } = state.job;
   return {
     task: plannerTask(state, op, { roster, models, listing }),
-    tool:
-      command === "fanout"
-        ? submitGoalsTool({ most: parts, roles, offered, synthesis })
-        : submitPlanTool(state, op, { roles, offered, models }),
+    tool: splitsGoal(state, op)
+      ? submitGoalsTool({ most: parts, roles, offered, synthesis })
+      : submitPlanTool(state, op, { roles, offered, models }),
   };
 }

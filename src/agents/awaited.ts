@@ -1,9 +1,9 @@
-/** The results of the calls that an op was suspended on. */
+/** What an op learns when it starts or goes on: the results of the calls that it was suspended on, and other news. */
 import { decode, head } from "../common/text.js";
 import type { Op, RunState, Wait } from "../engine/state.js";
 import { type ChildReport, reportOf } from "../engine/swarm.js";
-import { readArtifact, replyPath } from "../store/artifacts.js";
-import type { Awaited } from "./worker.js";
+import { hashOf, readArtifact, replyPath } from "../store/artifacts.js";
+import type { Assignment, Awaited } from "./worker.js";
 
 /** What the reports of one preview may hold, besides their ids and statuses. */
 const PREVIEW_BYTES = 8000;
@@ -28,4 +28,31 @@ export function resultOfWait(state: RunState, wait: Wait, root: string): Awaited
   }));
   const json = (all: object[]) => JSON.stringify(wait.kind === "worker" ? all[0] : all);
   return { text: json(reports), preview: json(previews) };
+}
+
+/** What an op must be told that is no call's result. */
+export function newsFor(
+  state: RunState,
+  op: Op,
+  { conflicts }: { conflicts: string[] },
+  root: string,
+): Assignment["news"] {
+  const news = (op.feedback ?? []).map((text, index) => {
+    return {
+      key: `feedback-${index}`,
+      lead: "The user wants your plan changed. Submit it again, whole, with this done:",
+      text,
+    };
+  });
+  if (op.late) {
+    const lead = "Workers that the budget had stopped have now gone on. Conclude again, with their reports:";
+    news.push({ key: op.late.key, lead, ...resultOfWait(state, op.late, root) });
+  }
+  if (conflicts.length > 0) {
+    const text = conflicts.join("\n");
+    const lead =
+      "Merging the work before yours left conflicts in these files. Resolve each first, keeping the intent of both sides, and remove the markers:";
+    news.push({ key: `conflicts-${op.agent.workers.size}-${hashOf(text).slice(0, 8)}`, lead, text });
+  }
+  return news;
 }

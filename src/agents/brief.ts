@@ -1,7 +1,7 @@
 /** What an op is told. What siblings share comes first, so that providers can cache it. */
 import { listOf } from "../common/text.js";
 import { objections } from "../engine/scheduler.js";
-import { type Op, parentOf, plannedOps, type RunState } from "../engine/state.js";
+import { isPlanned, type Op, parentOf, plannedOps, type RunState } from "../engine/state.js";
 import { CONTEXT_FOLDER, folderOf } from "../store/artifacts.js";
 import { describeVerdict } from "./conclude.js";
 import { bytesNeeded, fairShare, type Input, inputsAt, renderInputs } from "./inputs.js";
@@ -57,10 +57,10 @@ export function briefFor(state: RunState, op: Op, { root, context, task }: Brief
 /** The ops whose artifacts `op` is given. */
 export function inputOps(state: RunState, op: Op): Op[] {
   if (op.kind === "synthesis") return plannedOps(state);
-  if (op.kind === "work") return op.dependsOn.filter(({ kind }) => kind !== "plan").map(lastRound);
+  if (op.kind === "work" || op.kind === "merge") return op.dependsOn.filter(isPlanned).map(lastRound);
   const upstream = new Set(op.kind === "control" ? op.dependsOn : op.askedBy && [op.askedBy]);
   for (const each of upstream) for (const from of each.dependsOn) upstream.add(from);
-  return [...upstream].filter(({ kind }) => kind !== "plan").sort((a, b) => a.order - b.order);
+  return [...upstream].filter(isPlanned).sort((a, b) => a.order - b.order);
 }
 
 function lastRound(op: Op): Op {
@@ -88,6 +88,7 @@ function synthesisTask(state: RunState): string {
     return `- ${id} ${fate}`;
   });
   if (unfinished.length > MOST_GAPS) gaps.push(`- also ${listOf(unfinished.slice(MOST_GAPS).map(({ id }) => id))}`);
+  if (state.check?.passed === false) gaps.push(`- the check \`${state.check.command}\` fails on the final result`);
   const standing = state.judged.filter((critic) => !critic.nextRound?.verdict);
   const verdicts = standing.map(({ id, verdict }) => verdict && `${id}: ${describeVerdict(verdict)}`);
   const duties = [

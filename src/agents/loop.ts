@@ -78,7 +78,7 @@ function limitSteps({ maxSteps = DEFAULT_OP_STEPS }: Assignment, memory: Memory)
 
 /** Calls the model, making room first if the conversation is likely too long, and again if the provider says so. */
 async function nextReply(route: Route, assignment: Assignment, memory: Memory, host: OpHost): Promise<StepResult> {
-  const { closingTool, effort } = assignment;
+  const { closingTool, effort, role } = assignment;
   const prompt = promptOf(assignment, memory.blocks);
   const size = sizeOf(prompt, route.model, memory.measured);
   const tight = size.likely > inputLimit(route.model);
@@ -94,6 +94,7 @@ async function nextReply(route: Route, assignment: Assignment, memory: Memory, h
       prompt,
       size,
       effort,
+      role,
       owed,
       turn: replies,
       needsRoom: attempt.recent.at(-1)?.reply.finish === "cut",

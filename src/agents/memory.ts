@@ -92,6 +92,11 @@ export class Memory {
     return last?.kind === "turn" ? last : undefined;
   }
 
+  /** Names a call of the last reply. Providers reuse their own ids. */
+  keyOf(position: number): string {
+    return `${this.task.replies}.${position}`;
+  }
+
   /** Where the op's last turn is in `blocks`, or their end if it has had none. */
   get lastTurnAt(): number {
     const index = this.blocks.findLastIndex((block) => block.kind === "turn" || block === this.task.brief);
@@ -134,7 +139,7 @@ export class Memory {
     else if (entry.type === "began") this.began(entry);
     else if (entry.type === "result") this.answered(entry);
     else if (entry.type === "bookmark") this.bookmark = entry.bookmark;
-    else if (entry.type !== "checked" && entry.type !== "seen") this.madeRoom(entry);
+    else if (entry.type !== "checked" && entry.type !== "seen" && entry.type !== "basis") this.madeRoom(entry);
   }
 
   private begin({ op, attempt, parts, shown, stamps, fresh }: EntryOf<"brief">): void {
@@ -158,7 +163,7 @@ export class Memory {
   private noted({ key, text }: EntryOf<"note">): void {
     const { attempt } = this.task;
     attempt.told.add(key);
-    if (key.startsWith(NEWS_KEY)) attempt.accepted = undefined;
+    if (key.startsWith(NEWS_KEY)) attempt.accepted = attempt.queried = undefined;
     if (key.startsWith(UNCLOSED_KEY)) attempt.rejections.push(text);
     this.blocks.push({ kind: "message", parts: [text] });
   }
@@ -209,6 +214,7 @@ export class Memory {
       this.task.brief.parts = entry.parts;
     } else {
       this.shown.clear();
+      this.bookmark = undefined;
       const summary: Message = { kind: "message", parts: [`A summary of your work so far:\n${entry.text}`] };
       this.blocks = [summary, this.task.brief, ...this.blocks.slice(at)];
     }

@@ -24,13 +24,18 @@ export interface PlannerFacts {
   listing: string;
 }
 
+/** Whether the planner owes a fan-out's goals, and not a plan. */
+export function splitsGoal(state: RunState, planner: Op): boolean {
+  return state.job.command === "fanout" && planner.round === 1;
+}
+
 export function plannerTask(state: RunState, planner: Op, { roster, models, listing }: PlannerFacts): string {
   const { access, maxAgents, maxOps, maxRounds, maxCost, maxTokens } = state.settings;
   const used = currentPlan(state);
-  const fanout = state.job.command === "fanout";
+  const fanout = splitsGoal(state, planner);
   const caps = [
     !fanout &&
-      count(Math.min(maxAgents, MOST_PLANNED_AGENTS) - used.agents.length, planner.askedBy ? "new agent" : "agent"),
+      count(Math.min(maxAgents, MOST_PLANNED_AGENTS) - used.agents.length, planner.round > 1 ? "new agent" : "agent"),
     !fanout && maxOps && count(maxOps - used.operations.length - (planner.askedBy ? 1 : 0), "op"),
     !fanout && `${count(maxRounds, "round")} of work for a critic`,
     `${count(stepsLeft(state, planner), "model call")}`,
@@ -46,7 +51,7 @@ export function plannerTask(state: RunState, planner: Op, { roster, models, list
     ...section("Project files", shortened(listing, LISTING_BYTES, "list_files has the rest")),
     ...section("Roles", roster),
     ...section("Limits", limits.join("\n")),
-    ...(planner.askedBy ? replanTask(state, planner.askedBy) : section("Your task", firstTask(state))),
+    ...(planner.round > 1 ? replanTask(state, planner) : section("Your task", firstTask(state))),
   ].join("\n\n");
 }
 
@@ -58,17 +63,21 @@ function firstTask({ job }: RunState): string {
   );
 }
 
-function replanTask(state: RunState, critic: Op): string[] {
+function replanTask(state: RunState, { askedBy: critic, failure }: Op): string[] {
   const ops = plannedOps(state).map(({ id, agent, status, instruction, artifacts }) => {
     const wrote = artifacts.map(({ path }) => ` ../${path}`).join("");
     return `- op ${id}, agent ${agent.id} (${agent.role}), ${status}${wrote && `, wrote${wrote}`}: ${head(instruction, 300)}`;
   });
   const task =
-    `The critic "${critic.id}" asks for more work. Call submit_plan with only the new agents and ops that answer it. ` +
-    "Ops need new ids, and may use existing agents and depend on existing ops. Add no critic: this one runs again after them.";
+    `${failure ? "The final check failed" : `The critic "${critic?.id}" asks for more work`}. ` +
+    "Call submit_plan with only the new agents and ops that answer it. " +
+    "Ops need new ids, and may use existing agents and depend on existing ops." +
+    (critic ? ` Add no critic: "${critic.id}" runs again after them.` : "");
   return [
     ...section("The plan so far", shortened(ops.join("\n"), PLAN_BYTES, "there are more ops")),
-    ...section("The critic's verdict", critic.verdict && describeVerdict(critic.verdict)),
+    ...(failure
+      ? section("The failed check", `$ ${failure.command}\n${failure.output}`)
+      : section("The critic's verdict", critic?.verdict && describeVerdict(critic.verdict))),
     ...section("Your task", task),
   ];
 }

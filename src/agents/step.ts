@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { TokenPrices } from "../engine/budget.js";
 import type { Outcome } from "../engine/events.js";
 import { COST_PER_DOLLAR, inFull, noUsage, type Usage } from "../engine/usage.js";
-import type { Model, ModelFailure, ModelReply, ModelRequest } from "../models/model.js";
+import type { Model, ModelFailure, ModelReply, ModelRequest, Tokens } from "../models/model.js";
 import { backoffMs, type Pacer } from "../models/pacer.js";
 import { outputLimit, type Prompt, type Size } from "./size.js";
 import type { Assignment, OpHost } from "./worker.js";
@@ -32,7 +32,7 @@ export interface Route {
   gate: ProviderGate;
 }
 
-export interface Step extends Pick<ModelRequest, "turn" | "owed" | "effort"> {
+export interface Step extends Pick<ModelRequest, "turn" | "owed" | "effort" | "role"> {
   prompt: Prompt;
   size: Size;
   /** Wait for the whole output limit, if steps in flight may free it. */
@@ -48,7 +48,7 @@ export type StepResult =
   | { kind: "unavailable"; message: string; exhausted: boolean }
   | Outcome;
 
-export function worstPrices(model: Model, input: number): TokenPrices | undefined {
+export function worstPrices(model: Pick<Model, "rates">, input: number): TokenPrices | undefined {
   const rates = model.rates(input);
   const whole = (rate: number) => Math.ceil(rate * PER_TOKEN - 1e-9);
   return (
@@ -60,8 +60,11 @@ function charge(model: Model, result: ModelReply | ModelFailure, worst: Usage): 
   if (!result.ok) {
     return result.billed === "unknown" ? inFull(worst) : { ...noUsage(), steps: result.billed === "step" ? 1 : 0 };
   }
-  if (!result.tokens) return inFull(worst);
-  const { input, output, cacheRead, cacheWrite } = result.tokens;
+  return result.tokens ? usageOf(model, result.tokens) : inFull(worst);
+}
+
+/** The charge for one step that used these tokens. */
+export function usageOf(model: Pick<Model, "rates">, { input, output, cacheRead, cacheWrite }: Tokens): Usage {
   const used = { ...noUsage(), steps: 1, input, output, cached: cacheRead };
   const rates = model.rates(input);
   if (!rates) return { ...used, unpriced: 1 };
@@ -124,7 +127,8 @@ async function tryOnce(
 
     host.report("thinking");
     const { runId, signal } = context;
-    result = await model.call({ ...prompt, ...hints, runId, opId, idleMs, signal, maxOutput: reserved.worst.output });
+    const request = { ...prompt, ...hints, runId, opId, idleMs, signal, maxOutput: reserved.worst.output };
+    result = await host.trace.step(model, () => model.call(request));
     const usage = charge(model, result, reserved.worst);
     if (result.ok) await record(result, { step: reserved.step, model: model.spec, usage });
     else if (exhausts(result, gate.pacer)) gate.exhausted ??= result.message;

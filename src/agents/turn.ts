@@ -8,20 +8,25 @@ import { conclude } from "./conclude.js";
 import { type Memory, NEWS_KEY } from "./memory.js";
 import type { Assignment, OpHost } from "./worker.js";
 
-/** Gives the agent its brief, unless it is already on this attempt. */
+/** Gives the agent its brief, unless it is already on this attempt. Outputs that exist are another op's, unless it `ownsOutputs`. */
 export function beginOp(
   assignment: Assignment,
   memory: Memory,
   render: (seen: ReadonlySet<string>) => ReturnType<Brief["render"]>,
+  ownsOutputs = false,
 ): void {
   const { opId, attempt, fresh, lastError, outputs, context } = assignment;
   if (memory.isOn(opId) && memory.task.attempt.number === attempt) return;
   if (memory.isOn(opId) && !fresh) {
     const text = `Your last try failed: ${lastError}\nYou have another. Go on from what you have done.`;
-    memory.record({ type: "retry", attempt, text: lastError && memory.task.replies > 0 ? text : "" });
+    // A message would close a turn whose answers and reports have yet to be handed over.
+    const owed = memory.openTurn?.calls.some(
+      ({ result }, position) => result === undefined && assignment.awaited.has(memory.keyOf(position)),
+    );
+    memory.record({ type: "retry", attempt, text: lastError && memory.task.replies > 0 && !owed ? text : "" });
     return;
   }
-  const stamps = outputs.flatMap((name) => {
+  const stamps = (ownsOutputs ? [] : outputs).flatMap((name) => {
     const file = statArtifact(context.artifactRoot, `${context.folder}/${name}`);
     return file ? [[name, file.stamp]] : [];
   });

@@ -3,12 +3,15 @@ import type { Access, Effort } from "../common/levels.js";
 import type { StepRequest, TokenPrices } from "../engine/budget.js";
 import type { Outcome } from "../engine/events.js";
 import type { Usage } from "../engine/usage.js";
+import type { Model, ModelFailure, ModelReply } from "../models/model.js";
 import type { AgentTool } from "../tools/agent-tool.js";
 import type { ToolContext } from "../tools/tool.js";
 import type { Brief } from "./brief.js";
 import type { Memory } from "./memory.js";
 
 export interface Worker {
+  /** It reads the project by means of its own, so what it read cannot be known. */
+  readonly opaque?: boolean;
   /**
    * Goes on with the op from wherever the agent's memory stands, until it ends or must wait.
    * Rejects when the run's own files cannot be read or written, and may once `context.signal` has fired.
@@ -23,6 +26,7 @@ export interface Assignment {
   lastError?: string;
   /** The op starts with an empty memory. */
   fresh: boolean;
+  role: string;
   system: string;
   effort?: Effort;
   /** What it may do to the project, and whether its role lets it use a tool, by covey's name for the tool. */
@@ -65,6 +69,7 @@ export interface OpHost {
   readonly draining: AbortSignal;
   /** Resolves once the reservation is on disk, or to the outcome to return because there will be none. */
   reserve(request: StepRequest): Promise<Reservation | Outcome>;
+  /** Also counts a step that a coding agent took before it could be reserved. */
   settle(usage: Usage): void;
   affordableInput(prices: TokenPrices | undefined): number;
   /** Stops the run, once the calls in flight have finished. */
@@ -74,6 +79,11 @@ export interface OpHost {
   warn(message: string): void;
   /** What the op is doing now, for people to watch. */
   report(activity: string): void;
+  /** Each wraps one call in a span, and resolves or rejects as it does. */
+  trace: {
+    step<Result extends ModelReply | ModelFailure>(model: Model, call: () => Promise<Result>): Promise<Result>;
+    tool<Result>(name: string, call: () => Promise<Result>): Promise<Result>;
+  };
   /** `text` without any provider's key. */
   redact(text: string): string;
 }

@@ -35,9 +35,9 @@ export function projectFlags(command: Command): Command {
 export function settingFlags(command: Command, keys?: string[]): Command {
   for (const { key, flag, help, parse } of SETTING_FIELDS) {
     if (keys && !keys.includes(key)) continue;
-    command.option(flag, help, (text) => {
+    command.option(flag, help, (text: string | undefined) => {
       try {
-        return parse(text);
+        return parse(text ?? "true");
       } catch (error) {
         throw new InvalidArgumentError(messageOf(error));
       }
@@ -55,6 +55,7 @@ function addRoleModel(pair: string, pairs: Record<string, string> = {}): Record<
 export function runFlags(command: Command): Command {
   return projectFlags(settingFlags(command))
     .option("--role-model <role=spec>", "replace that role's model; repeatable", addRoleModel)
+    .option("--mcp-config <file>", "MCP servers whose tools agents get, in the usual mcpServers form")
     .option("--yes", "skip the preview and agree to downloads; never raises access")
     .option("--yolo", "the same as --access full --yes");
 }
@@ -79,7 +80,14 @@ export function runOptions({ roleModel, yes, yolo, json: _, ...options }: RunFla
   if (yolo && options.access && options.access !== "full") {
     throw new CoveyError(`--yolo means --access full, which contradicts --access ${options.access}. Give one of them.`);
   }
-  return { ...options, roleModels: roleModel, download: yes || yolo, access: yolo ? "full" : options.access };
+  const mcpConfig = options.mcpConfig && typedPath(options.mcpConfig, options);
+  return {
+    ...options,
+    mcpConfig,
+    roleModels: roleModel,
+    download: yes || yolo,
+    access: yolo ? "full" : options.access,
+  };
 }
 
 export function startOptions({ context, ...flags }: StartFlags): StartOptions {

@@ -5,10 +5,13 @@ import { Command, CommanderError } from "commander";
 import { CoveyError, hasCode, messageOf } from "../common/errors.js";
 import { PACKAGE_DIR } from "../common/package.js";
 import { addInspectCommands } from "./commands/inspect.js";
+import { addMcpCommand } from "./commands/mcp.js";
 import { addPlanCommands, BAD_INPUT } from "./commands/plans.js";
 import { addStartCommands } from "./commands/start.js";
 import { addSteerCommands } from "./commands/steer.js";
+import { addUiCommand } from "./commands/ui.js";
 import { complain, plain } from "./output.js";
+import { startTelemetry } from "./telemetry.js";
 
 const WHICH = `
 Which one?
@@ -41,11 +44,14 @@ const program = new Command("covey")
   .addHelpText("after", WHICH)
   .configureOutput({ outputError: (text, write) => write(plain(text)) })
   .showHelpAfterError("See --help.")
+  .hook("preAction", startTelemetry)
   .exitOverride();
 addStartCommands(program);
 addSteerCommands(program);
 addPlanCommands(program);
 addInspectCommands(program);
+addUiCommand(program);
+addMcpCommand(program);
 
 try {
   await program.parseAsync();

@@ -1,9 +1,20 @@
 /** The one fold. Running, resuming and looking at a run all get their state from here. */
-import type { Event, EventOf, Outcome, SuspendedCall } from "./events.js";
+import type { CheckResult, Event, EventOf, Outcome, SuspendedCall } from "./events.js";
+import { mergeAll, mergeBefore } from "./merges.js";
 import { freeSlot, handOn, requeue, takeSlot, wake } from "./queue.js";
-import { acceptProposal, addPlanner, startReplan } from "./rounds.js";
+import { acceptProposal, addPlanner, proposalOf, replanForCheck, replanForVerdict } from "./rounds.js";
 import type { Wait } from "./state.js";
-import { addOp, emptyState, ensureAgent, lookUp, type Op, parentOf, type RunState, SYNTHESIS } from "./state.js";
+import {
+  addOp,
+  emptyState,
+  ensureAgent,
+  isFinished,
+  lookUp,
+  type Op,
+  parentOf,
+  type RunState,
+  SYNTHESIS,
+} from "./state.js";
 import { answerWorker, dismissWorkers, keepStepsFor, spawn } from "./swarm.js";
 import { addUsage, inFull, type Usage } from "./usage.js";
 
@@ -20,6 +31,7 @@ export function apply(state: RunState, event: Event): void {
   if (event.type === "run.resumed") reopen(state, event);
   if (state.running > 0) state.activeMs += Math.max(0, event.at - state.lastAt);
   state.lastAt = event.at;
+  if ("op" in event) state.changed.add(lookUp(state.ops, event.op));
 
   switch (event.type) {
     case "run.created":
@@ -33,11 +45,30 @@ export function apply(state: RunState, event: Event): void {
     case "run.ended":
       state.ending = { status: event.status, reason: event.reason };
       break;
+    case "plan.edited":
+      proposalOf(state).plan = event.plan;
+      break;
+    case "plan.declined":
+      decline(state, event.feedback);
+      break;
     case "plan.accepted":
       state.settings = { ...state.settings, access: event.access };
       for (const role of event.yoloRoles) state.yoloRoles.add(role);
       acceptProposal(state, event.checks);
       requeue(state);
+      break;
+    case "work.joined":
+      state.joined = { commit: event.commit };
+      state.branch = event.branch ?? state.branch;
+      if (!event.commit) mergeAll(state);
+      requeue(state);
+      break;
+    case "check.started":
+      state.checking = true;
+      state.running++;
+      break;
+    case "check.ended":
+      endCheck(state, event.result);
       break;
     case "synthesis.due":
       callSynthesis(state);
@@ -49,7 +80,7 @@ export function apply(state: RunState, event: Event): void {
       lookUp(state.ops, event.op).whyRan = event.why;
       break;
     case "op.returned":
-      returned(state, lookUp(state.ops, event.op), event.outcome);
+      returned(state, lookUp(state.ops, event.op), event);
       break;
     case "step.reserved":
       reserve(state, lookUp(state.ops, event.op), event.worst);
@@ -60,9 +91,28 @@ export function apply(state: RunState, event: Event): void {
     case "question.answered": {
       const question = lookUp(state.questions, event.id);
       question.answer = event.answer;
+      state.changed.add(question.op);
       wake(state, question.op);
     }
   }
+}
+
+function decline(state: RunState, feedback: string): void {
+  const { planner } = proposalOf(state);
+  if (!planner) throw new Error("no planner proposed the plan");
+  state.proposal = undefined;
+  Object.assign(planner, { status: "pending", feedback: [...(planner.feedback ?? []), feedback] });
+  state.changed.add(planner);
+  requeue(state);
+}
+
+function endCheck(state: RunState, result: CheckResult | undefined): void {
+  state.checking = false;
+  state.running--;
+  state.check = result;
+  if (!result || result.passed) return;
+  replanForCheck(state, result);
+  requeue(state);
 }
 
 function start(state: RunState, op: Op, { at, model }: EventOf<"op.started">): void {
@@ -77,8 +127,7 @@ function reserve(state: RunState, op: Op, worst: Usage): void {
 }
 
 function settle(state: RunState, op: Op, usage: Usage): void {
-  if (!op.reservation) throw new Error(`"${op.id}" has no step in flight`);
-  addUsage(state.reserved, op.reservation, -1);
+  if (op.reservation) addUsage(state.reserved, op.reservation, -1);
   op.reservation = undefined;
   addUsage(state.spent, usage);
   addUsage(op.usage, usage);
@@ -97,17 +146,16 @@ function stop(state: RunState, op: Op): void {
   freeSlot(state, op);
 }
 
-function returned(state: RunState, op: Op, outcome: Outcome): void {
+function returned(state: RunState, op: Op, { outcome, commit }: EventOf<"op.returned">): void {
   stop(state, op);
+  op.commit = commit ?? op.commit;
+  state.hasCommits ||= commit !== undefined;
   switch (outcome.kind) {
     case "ok":
       succeed(state, op, outcome);
       break;
     case "failed":
-      op.status = "failed";
-      op.error = outcome.error;
-      dismissWorkers(state, op);
-      handOn(state, op);
+      fail(state, op, outcome.error);
       break;
     case "suspended":
       op.waits = outcome.calls.map((call) => waitFor(state, op, call));
@@ -119,14 +167,27 @@ function returned(state: RunState, op: Op, outcome: Outcome): void {
         requeue(state);
       }
       break;
+    case "conflicted":
+      mergeBefore(state, op);
+      requeue(state);
+      break;
     case "halted":
       break;
   }
+  if (isFinished(op) && op.kind !== "synthesis" && op.kind !== "plan") state.joined = state.check = undefined;
   if (op.starved) {
     op.keptSteps = 0;
     state.parents.delete(op);
   }
   for (let next: Op | undefined = op; next; next = parentOf(next)) wake(state, next);
+}
+
+function fail(state: RunState, op: Op, error: string): void {
+  // Another try is still owed the answers and reports that this one had not yet read.
+  const waits = op.kind === "synthesis" ? [] : op.waits;
+  dismissWorkers(state, op);
+  Object.assign(op, { status: "failed", error, waits });
+  handOn(state, op);
 }
 
 function starvedWorkers(op: Op): Op[] {
@@ -141,11 +202,12 @@ function succeed(state: RunState, op: Op, outcome: Extract<Outcome, { kind: "ok"
 
   Object.assign(op, { status: "ok", error: undefined, reused: outcome.reused ?? false, verdict: outcome.verdict });
   dismissWorkers(state, op);
+  op.agent.lastDone = op;
   if (op.verdict) state.judged.push(op);
   const synthesis = state.ops.get(SYNTHESIS);
-  if (synthesis && synthesis !== op && !parentOf(op)) retry(synthesis);
+  if (synthesis && synthesis !== op && !parentOf(op)) retry(state, synthesis);
   if (outcome.plan) state.proposal = { plan: outcome.plan, planner: op };
-  if (outcome.plan || startReplan(state, op)) requeue(state);
+  if (outcome.plan || replanForVerdict(state, op)) requeue(state);
   else handOn(state, op);
 }
 
@@ -162,12 +224,14 @@ function callSynthesis(state: RunState): void {
   const agent = ensureAgent(state, { id: SYNTHESIS, role: "synthesizer" });
   const op = state.ops.get(SYNTHESIS) ?? addOp(state, { id: SYNTHESIS, kind: "synthesis", agent });
   state.synthesisDue = true;
+  op.base = state.joined?.commit;
   agent.line = [op];
   wake(state, op);
 }
 
 /** Makes an op pending for a new attempt. Its error stays, for its agent to be told. */
-function retry(op: Op): void {
+function retry(state: RunState, op: Op): void {
+  state.changed.add(op);
   Object.assign(op, { status: "pending", begun: false, attempt: op.attempt + 1, attemptMs: 0, artifacts: [] });
 }
 
@@ -175,6 +239,9 @@ function retry(op: Op): void {
 function reopen(state: RunState, { settings }: EventOf<"run.resumed">): void {
   const ops = [...state.ops.values()];
   for (const op of ops) if (op.status === "running") stop(state, op);
+  if (state.checking) endCheck(state, undefined);
+  // The user may have mended what failed the check, or have named another.
+  if (!state.check?.passed || settings.check !== state.settings.check) state.joined = state.check = undefined;
   Object.assign(state, { settings, dryRun: false, synthesisDue: false, resumes: state.resumes + 1 });
   state.capReached = state.stopping = state.ending = undefined;
 
@@ -187,11 +254,12 @@ function reopen(state: RunState, { settings }: EventOf<"run.resumed">): void {
   }
   for (const op of ops) {
     op.starved = undefined;
+    state.changed.add(op);
     // A parent has already judged its workers.
     if (parentOf(op)) continue;
-    if (op.status === "failed") retry(op);
+    if (op.status === "failed") retry(state, op);
     if (op.status === "skipped") Object.assign(op, { status: "pending", error: undefined });
   }
-  for (const critic of state.judged) if (!critic.verdict?.approved) startReplan(state, critic);
+  for (const critic of state.judged) if (!critic.verdict?.approved) replanForVerdict(state, critic);
   requeue(state);
 }

@@ -21,6 +21,8 @@ export const Job = z.object({
   dryRun: z.boolean().optional(),
   /** The run whose unchanged ops are taken over. */
   reuse: z.string().optional(),
+  /** The commit that its ops build on: the work of the run that it follows up. */
+  base: z.string().optional(),
   /** How many spawns lie above the job's own ops, counting those of the covey that started this one. */
   depth: z.int(),
 });
@@ -66,10 +68,15 @@ export const Outcome = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("suspended"), calls: z.array(SuspendedCall) }),
   /** The budget cannot pay for its next step. */
   z.object({ kind: z.literal("starved"), cap: Cap }),
+  /** What it depends on cannot be merged, and it has no tools to resolve that. */
+  z.object({ kind: z.literal("conflicted") }),
   /** The run is stopping. */
   z.object({ kind: z.literal("halted") }),
 ]);
 export type Outcome = z.output<typeof Outcome>;
+
+const CheckResult = z.object({ command: z.string(), passed: z.boolean(), output: z.string() });
+export type CheckResult = z.output<typeof CheckResult>;
 
 const Stop = z.object({ status: z.enum(["paused", "cancelled"]), reason: z.string() });
 export type Stop = z.output<typeof Stop>;
@@ -89,15 +96,24 @@ export const Event = z.discriminatedUnion("type", [
   fact("run.resumed", { settings: Settings }),
   fact("run.stopping", Stop.shape),
   fact("run.ended", Ending.shape),
+  /** The user changed the proposed plan, or sent it back to the planner. */
+  fact("plan.edited", { plan: FlowPlan }),
+  fact("plan.declined", { feedback: z.string() }),
   /** The proposed plan may run, with what the user granted for it. */
   fact("plan.accepted", { access: z.enum(ACCESS_LEVELS), yoloRoles: z.array(z.string()), checks: z.boolean() }),
+  /** The finished ops' commits were merged. With no `commit`, they conflict. */
+  fact("work.joined", { commit: z.string().optional(), branch: z.string().optional() }),
+  /** The run's own check. It has no `result` if it was stopped. */
+  fact("check.started", {}),
+  fact("check.ended", { result: CheckResult.optional() }),
   fact("synthesis.due", {}),
   fact("op.started", { op: z.string(), model: z.string() }),
   /** Why an op of a run with `reuse` had to run. */
   fact("op.changed", { op: z.string(), why: z.string() }),
   /** It has just spent `ms` waiting out a rate limit. */
   fact("op.throttled", { op: z.string(), ms: z.number() }),
-  fact("op.returned", { op: z.string(), outcome: Outcome }),
+  /** `commit` is the project as the op left it, where it ran in a worktree. */
+  fact("op.returned", { op: z.string(), outcome: Outcome, commit: z.string().optional() }),
   fact("step.reserved", { op: z.string(), worst: Usage }),
   fact("step.settled", { op: z.string(), usage: Usage }),
   fact("question.answered", { id: z.string(), answer: z.string() }),

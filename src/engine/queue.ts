@@ -11,11 +11,12 @@ import {
   parentOf,
   type RunState,
   type Swarm,
+  skip,
   unanswered,
   type Wait,
 } from "./state.js";
 
-const DEFAULT_SWARM_CONCURRENCY = 4;
+export const DEFAULT_SWARM_CONCURRENCY = 4;
 
 export function swarmConcurrency(state: RunState, spawned: boolean): number {
   return state.settings.swarmConcurrency ?? (spawned ? DEFAULT_SWARM_CONCURRENCY : Number.POSITIVE_INFINITY);
@@ -80,31 +81,28 @@ export function freeSlot(state: RunState, op: Op): void {
   admit(state, op.member.swarm);
 }
 
-/** Why the dependants of a finished op can never run, if that is so. */
-function obstacle(op: Op): string | undefined {
+/** Why a dependant of a finished op can never run, if that is so. */
+function obstacle(op: Op, dependant: Op): string | undefined {
   if (op.status === "failed") return `"${op.id}" failed`;
   if (op.status === "skipped") return op.error;
-  if (op.verdict && !op.verdict.approved && !op.replan) return `"${op.id}" did not approve`;
+  // Work is merged whatever a critic thinks of it.
+  if (op.verdict && !op.verdict.approved && !op.replan && dependant.kind !== "merge")
+    return `"${op.id}" did not approve`;
   return undefined;
-}
-
-function skip(op: Op, why: string): void {
-  op.status = "skipped";
-  op.error = why;
 }
 
 /** Passes a finished op's result on: to its dependants, through those that it makes skip, and to its agent's next op. */
 export function handOn(state: RunState, finished: Op): void {
   const done = [finished];
   for (const op of done) {
-    const why = obstacle(op);
     for (const dependant of op.dependants) {
       if (isFinished(dependant)) continue;
+      const why = obstacle(op, dependant);
       if (why === undefined) {
         dependant.unmet--;
         wake(state, dependant);
       } else {
-        skip(dependant, why);
+        skip(state, dependant, why);
         done.push(dependant);
       }
     }
@@ -126,8 +124,8 @@ export function requeue(state: RunState): void {
     op.agent.line = [];
     if (op.member) Object.assign(op.member.swarm, { admitted: 0, held: opQueue() });
     op.unmet = op.dependsOn.filter((from) => from.status !== "ok" || state.proposal?.planner === from).length;
-    const why = op.status === "pending" ? op.dependsOn.map(obstacle).find(Boolean) : undefined;
-    if (why) skip(op, why);
+    const why = op.status === "pending" ? op.dependsOn.map((from) => obstacle(from, op)).find(Boolean) : undefined;
+    if (why) skip(state, op, why);
   }
   lineUp(ops.filter((op) => !isFinished(op)).reverse());
   for (const op of ops) if (op.status === "running" && op.member) op.member.swarm.admitted++;

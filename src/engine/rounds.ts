@@ -1,39 +1,58 @@
 /** How plans join a run: the first one, and each re-plan that a critic asks for. */
 import * as z from "zod";
 import type { FlowOp, FlowPlan } from "../plan/schema.js";
-import { addOp, ensureAgent, link, lookUp, type Op, PLANNER, plannedOps, type RunState } from "./state.js";
+import type { CheckResult } from "./events.js";
+import { addOp, ensureAgent, isPlanned, link, lookUp, type Op, PLANNER, plannedOps, type RunState } from "./state.js";
 import { newSwarm } from "./swarm.js";
 
 export function addPlanner(state: RunState, askedBy?: Op): Op {
   const agent = ensureAgent(state, { id: PLANNER, role: "orchestrator" });
-  return addOp(state, { id: askedBy ? `${PLANNER}-${state.rounds}` : PLANNER, kind: "plan", agent, askedBy });
+  const id = state.rounds > 1 ? `${PLANNER}-${state.rounds}` : PLANNER;
+  return addOp(state, { id, kind: "plan", agent, askedBy, base: askedBy?.commit });
 }
 
-/** Starts a re-plan if the critic's verdict asks for one and the caps allow it. The critic's dependants then wait. */
-export function startReplan(state: RunState, critic: Op): boolean {
+/** Starts another round, if the caps allow one. It ends with `critic`, whose dependants wait for that. */
+function startRound(state: RunState, critic: Op | undefined): Op | undefined {
   const { maxRounds, maxOps } = state.settings;
-  if (!critic.verdict?.should_continue || critic.replan || state.rounds >= maxRounds) return false;
-  // A round takes at least one new op and the critic's own.
-  if (maxOps !== undefined && plannedOps(state).length + 2 > maxOps) return false;
+  if (state.rounds >= maxRounds) return undefined;
+  // A round takes at least one new op, and the critic's own.
+  if (maxOps !== undefined && plannedOps(state).length + (critic ? 2 : 1) > maxOps) return undefined;
   state.rounds++;
-  critic.replan = addPlanner(state, critic);
-  for (const dependant of critic.dependants) if (isHeld(dependant)) link(critic.replan, dependant);
-  return true;
+  const planner = addPlanner(state, critic);
+  if (critic) critic.replan = planner;
+  for (const dependant of critic?.dependants ?? []) if (isHeld(dependant)) link(planner, dependant);
+  return planner;
+}
+
+/** Starts a re-plan if the critic's verdict asks for one, and says whether it did. */
+export function replanForVerdict(state: RunState, critic: Op): boolean {
+  return Boolean(critic.verdict?.should_continue && !critic.replan && startRound(state, critic));
+}
+
+/** What mends a failed check builds on all the work, and is judged by the critic that spoke last. */
+export function replanForCheck(state: RunState, failure: CheckResult): void {
+  const planner = startRound(state, state.judged.at(-1));
+  if (planner) Object.assign(planner, { failure, base: state.joined?.commit });
 }
 
 function isHeld(dependant: Op): boolean {
   return dependant.status === "pending" && !dependant.begun;
 }
 
+export function proposalOf({ proposal }: RunState): NonNullable<RunState["proposal"]> {
+  if (!proposal) throw new Error("no plan was proposed");
+  return proposal;
+}
+
 export function acceptProposal(state: RunState, checks: boolean): void {
-  if (!state.proposal) throw new Error("no plan was proposed");
-  const { plan, planner } = state.proposal;
+  const { plan, planner } = proposalOf(state);
   state.proposal = undefined;
   state.wantsSynthesis ||= plan.synthesis ?? false;
   for (const agent of plan.agents) ensureAgent(state, agent);
 
   const { command, context } = state.job;
-  const swarm = command === "swarm" || command === "fanout" ? newSwarm(undefined, context) : undefined;
+  const flat = (command === "swarm" || command === "fanout") && state.rounds === 1;
+  const swarm = flat ? newSwarm(undefined, context) : undefined;
   const add = (spec: FlowOp, goalIndex: number, askedBy?: Op) =>
     addOp(state, {
       ...spec,
@@ -41,6 +60,7 @@ export function acceptProposal(state: RunState, checks: boolean): void {
       agent: lookUp(state.agents, spec.agent_id),
       check: checks || askedBy ? spec.check : undefined,
       round: planner?.round,
+      base: planner?.base,
       member: swarm && { swarm, goalIndex, childId: spec.id },
       askedBy,
     });
@@ -59,7 +79,7 @@ export function acceptProposal(state: RunState, checks: boolean): void {
 }
 
 function toFlowOp(op: Op): FlowOp {
-  const dependsOn = op.dependsOn.filter(({ kind }) => kind !== "plan").map(({ id }) => id);
+  const dependsOn = op.dependsOn.filter(isPlanned).map(({ id }) => id);
   return {
     id: op.id,
     agent_id: op.agent.id,
@@ -109,7 +129,7 @@ export const Addition = z.looseObject({
  * The plan as it would be with `addition`, to validate. The new agents and ops come first, and `earlier` is the rest.
  * A new op that depends on a critic gets that critic's last round. An agent that is only declared again is not new.
  */
-export function joinPlans(state: RunState, planner: Op, critic: Op, addition: z.output<typeof Addition>) {
+export function joinPlans(state: RunState, planner: Op, addition: z.output<typeof Addition>) {
   const lastRound = (id: string) => {
     let op = state.ops.get(id);
     while (op?.nextRound?.verdict) op = op.nextRound;
@@ -127,10 +147,12 @@ export function joinPlans(state: RunState, planner: Op, critic: Op, addition: z.
   const operations = addition.operations.map((op) => ({ ...op, depends_on: op.depends_on?.map(lastRound) }));
 
   const earlier = currentPlan(state);
-  const round = nextRound(state, critic, operations);
-  const held = new Set(planner.dependants.map(({ id }) => id));
-  for (const op of earlier.operations) if (held.has(op.id)) op.depends_on?.push(round.id);
-  earlier.operations.push(round);
+  if (planner.askedBy) {
+    const round = nextRound(state, planner.askedBy, operations);
+    const held = new Set(planner.dependants.map(({ id }) => id));
+    for (const op of earlier.operations) if (held.has(op.id)) op.depends_on?.push(round.id);
+    earlier.operations.push(round);
+  }
   const joined = {
     ...addition,
     agents: [...agents, ...earlier.agents],

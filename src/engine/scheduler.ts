@@ -9,6 +9,10 @@ export type Decision =
   | { kind: "start"; op: Op }
   /** Get the user's leave for `state.proposal`, and record `plan.accepted` or `run.stopping`. */
   | { kind: "review" }
+  /** Merge the commits of the finished ops, and record `work.joined`. */
+  | { kind: "join" }
+  /** Record `check.started`, run the command on the joined work, and record `check.ended`. */
+  | { kind: "check"; command: string }
   /** Record `synthesis.due`. */
   | { kind: "synthesize" }
   /** Nothing until an op returns or a question is answered. */
@@ -21,9 +25,24 @@ export function decide(state: RunState): Decision {
     const op = state.ready.peek();
     if (op && state.running < state.settings.concurrency) return { kind: "start", op };
     if (state.proposal && !state.dryRun) return { kind: "review" };
-    if (state.running === 0 && needsSynthesis(state)) return { kind: "synthesize" };
   }
-  return state.running > 0 ? { kind: "wait" } : { kind: "end", ending: ending(state) };
+  if (state.running > 0) return { kind: "wait" };
+  // Even a run that is stopping puts what it has finished on its branch.
+  if (state.hasCommits && !state.joined) return { kind: "join" };
+  if (!state.stopping) {
+    const command = owedCheck(state);
+    if (command) return { kind: "check", command };
+    if (needsSynthesis(state)) return { kind: "synthesize" };
+  }
+  return { kind: "end", ending: ending(state) };
+}
+
+/** The run's check, once it alone stands between the work and success. */
+function owedCheck(state: RunState): string | undefined {
+  const { settings, check, proposal, ops } = state;
+  if (!settings.check || check || proposal || objections(state).length > 0) return undefined;
+  const done = (op: Op) => op.status === "ok" || op.kind === "synthesis" || parentOf(op);
+  return [...ops.values()].every(done) ? settings.check : undefined;
 }
 
 function needsSynthesis(state: RunState): boolean {
@@ -42,7 +61,7 @@ function ending(state: RunState): Ending {
   const undone = ops.filter((op) => !isFinished(op)).map(({ id }) => id);
   const left = undone.length > 0 ? ` Left undone: ${listOf(undone)}.` : "";
   const { stopping, capReached, proposal } = state;
-  if (stopping && (undone.length > 0 || proposal || needsSynthesis(state))) {
+  if (stopping && (undone.length > 0 || proposal || owedCheck(state) || needsSynthesis(state))) {
     return { status: stopping.status, reason: stopping.reason + left };
   }
   if (capReached && undone.length > 0) {
@@ -53,6 +72,12 @@ function ending(state: RunState): Ending {
   const questions = openQuestions(state);
   if (questions.length > 0) {
     return { status: "needs_user_input", reason: `Waiting for ${count(questions.length, "answer")}.` };
+  }
+
+  const unmended = state.check?.passed === false ? state.check : ops.find((op) => op.status === "failed")?.failure;
+  if (unmended) {
+    const reason = `The check \`${unmended.command}\` failed on the final result:\n${unmended.output.trimEnd().slice(-1000)}`;
+    return { status: "failed", reason };
   }
 
   const [failed, ...others] = ops.filter((op) => op.status === "failed");

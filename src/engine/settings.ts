@@ -10,6 +10,14 @@ export const Settings = z.object({
   effort: z.enum(EFFORT_LEVELS).optional(),
   roleModels: z.record(z.string(), z.string()).default({}),
   access: z.enum(ACCESS_LEVELS).default("read"),
+  /** Edit the project itself, one writer at a time, and not in worktrees. */
+  inPlace: z.boolean().optional(),
+  /** A command that must exit 0 on the run's final state of the project. */
+  check: z.string().min(1).optional(),
+  /** No role is granted more than `access`, not even one of the user's own that asks for it. */
+  fixedAccess: z.boolean().optional(),
+  /** The path of a file of MCP servers, whose tools agents get. */
+  mcpConfig: z.string().min(1).optional(),
   concurrency: whole.default(8),
   /** Absent: 2,000, or 20 for each op or goal that the user gave, if more. */
   maxSteps: whole.optional(),

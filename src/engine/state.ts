@@ -1,7 +1,7 @@
 /** A run's state: what `apply` folds the journal into. */
 import TinyQueue from "tinyqueue";
 import type { FlowAgent, FlowPlan } from "../plan/schema.js";
-import type { Artifact, Cap, Ending, EventOf, Job, Stop, Verdict } from "./events.js";
+import type { Artifact, Cap, CheckResult, Ending, EventOf, Job, Stop, Verdict } from "./events.js";
 import type { Settings } from "./settings.js";
 import { noUsage, type Usage } from "./usage.js";
 
@@ -20,18 +20,28 @@ export interface RunState {
   readonly agents: Map<string, Agent>;
   readonly ops: Map<string, Op>;
   readonly questions: Map<string, Question>;
+  /** The ops that events have added or changed, for a watcher to drain. */
+  readonly changed: Set<Op>;
   /** Control ops, in the order of their verdicts. */
   readonly judged: Op[];
   /** The first plan and the re-plans asked for so far. */
   rounds: number;
   /** A valid plan that waits for the user's leave to run. */
   proposal?: { plan: FlowPlan; planner?: Op };
+  /** Whether any op has changed the project in a worktree. */
+  hasCommits: boolean;
+  /** The merge of all finished work, and the verdict of `settings.check` on it. More work makes both out of date. */
+  joined?: { commit?: string };
+  check?: CheckResult;
+  checking: boolean;
+  branch?: string;
   wantsSynthesis: boolean;
   /** Set once nothing else can run. */
   synthesisDue: boolean;
 
   /** Ops that need only a slot. An entry whose op is no longer `queued` is stale. */
   ready: TinyQueue<Op>;
+  /** Ops that hold a slot, and the run's check while it runs. */
   running: number;
 
   readonly spent: Usage;
@@ -53,11 +63,13 @@ export interface Agent extends FlowAgent {
   line: Op[];
   /** The workers that it has spawned, by child id. */
   readonly workers: Map<string, Op>;
+  /** Its last op that ended well. */
+  lastDone?: Op;
 }
 
 export interface Op {
   readonly id: string;
-  readonly kind: "work" | "control" | "plan" | "synthesis";
+  readonly kind: "work" | "control" | "plan" | "merge" | "synthesis";
   readonly agent: Agent;
   readonly instruction: string;
   readonly guidance?: string;
@@ -67,6 +79,8 @@ export interface Op {
   /** How many spawns lie above it. */
   readonly depth: number;
   readonly member?: Membership;
+  /** A commit that it starts from, besides those of the ops before it. */
+  base?: string;
   readonly dependsOn: Op[];
   readonly dependants: Op[];
 
@@ -89,6 +103,7 @@ export interface Op {
   model?: string;
   error?: string;
   artifacts: readonly Artifact[];
+  commit?: string;
   reused: boolean;
   whyRan?: string;
   questionsAsked: number;
@@ -99,6 +114,9 @@ export interface Op {
   nextRound?: Op;
   /** On a re-plan, and on a later round of a control op: the control op that asked for it. */
   readonly askedBy?: Op;
+  /** On a planner: the failed check that it must answer, and what the user wanted changed in its plans. */
+  failure?: CheckResult;
+  feedback?: string[];
 
   readonly usage: Usage;
   /** How many steps it has reserved. The latest step has this number. */
@@ -171,7 +189,10 @@ export function emptyState({ id, job, settings, at }: EventOf<"run.created">): R
     agents: new Map(),
     ops: new Map(),
     questions: new Map(),
+    changed: new Set(),
     judged: [],
+    hasCommits: false,
+    checking: false,
     rounds: 1,
     wantsSynthesis: false,
     synthesisDue: false,
@@ -193,7 +214,9 @@ export function ensureAgent(state: RunState, spec: FlowAgent): Agent {
 }
 
 type OpSpec = Pick<Op, "id" | "kind" | "agent"> &
-  Partial<Pick<Op, "instruction" | "guidance" | "outputs" | "check" | "round" | "depth" | "member" | "askedBy">>;
+  Partial<
+    Pick<Op, "instruction" | "guidance" | "outputs" | "check" | "round" | "depth" | "member" | "askedBy" | "base">
+  >;
 
 export function addOp(state: RunState, spec: OpSpec): Op {
   const op: Op = {
@@ -208,6 +231,7 @@ export function addOp(state: RunState, spec: OpSpec): Op {
     depth: spec.depth ?? state.job.depth,
     member: spec.member,
     askedBy: spec.askedBy,
+    base: spec.base ?? state.job.base,
     dependsOn: [],
     dependants: [],
     status: "pending",
@@ -230,6 +254,7 @@ export function addOp(state: RunState, spec: OpSpec): Op {
     attemptMs: 0,
   };
   state.ops.set(op.id, op);
+  state.changed.add(op);
   return op;
 }
 
@@ -254,9 +279,19 @@ export function parentOf(op: Op): Op | undefined {
   return op.member?.swarm.parent;
 }
 
-/** The ops that plans declared: not covey's own, and not spawned. */
+/** Whether a plan declared it: it is not covey's own, and was not spawned. */
+export function isPlanned(op: Op): boolean {
+  return (op.kind === "work" || op.kind === "control") && !parentOf(op);
+}
+
 export function plannedOps(state: RunState): Op[] {
-  return [...state.ops.values()].filter((op) => (op.kind === "work" || op.kind === "control") && !parentOf(op));
+  return [...state.ops.values()].filter(isPlanned);
+}
+
+export function skip(state: RunState, op: Op, why: string): void {
+  op.status = "skipped";
+  op.error = why;
+  state.changed.add(op);
 }
 
 export function unanswered(op: Op): Question[] {

@@ -13,6 +13,7 @@ import {
   opQueue,
   type RunState,
   type Swarm,
+  skip,
   unanswered,
   type Wait,
 } from "./state.js";
@@ -112,7 +113,15 @@ export function spawn(state: RunState, parent: Op, key: string, request: Extract
     const id = `${parent.agent.id}.${childId}`;
     const agent = ensureAgent(state, { id, role: WORKER_ROLE });
     const member = { swarm, goalIndex, childId };
-    const worker = addOp(state, { id, kind: "work", agent, instruction, depth: parent.depth + 1, member });
+    const worker = addOp(state, {
+      id,
+      kind: "work",
+      agent,
+      instruction,
+      depth: parent.depth + 1,
+      member,
+      round: parent.round,
+    });
     worker.rank = parent.rank;
     agent.line.push(worker);
     parent.agent.workers.set(childId, worker);
@@ -132,6 +141,7 @@ export function answerWorker(state: RunState, parent: Op, key: string, childId: 
     return { kind: "refusal", key, error: `"${childId}" is not a worker that waits for an answer. ${others}` };
   }
   question.answer = answer;
+  state.changed.add(worker);
   keepStepsFor(state, parent);
   wake(state, worker);
   return { kind: "worker", key, workers: [worker] };
@@ -145,8 +155,7 @@ export function dismissWorkers(state: RunState, parent: Op): void {
     Object.assign(op, { begun: false, waits: [], late: undefined, starved: undefined, keptSteps: 0 });
     for (const worker of op.agent.workers.values()) {
       if (isFinished(worker)) continue;
-      worker.status = "skipped";
-      worker.error = `its parent "${op.id}" ended without it`;
+      skip(state, worker, `its parent "${op.id}" ended without it`);
       ended.push(worker);
     }
   }

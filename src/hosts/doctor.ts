@@ -32,12 +32,18 @@ async function attempt(name: string, look: () => Promise<Finding[]>): Promise<Fi
 export async function doctor(options: ProjectOptions = {}): Promise<Finding[]> {
   const { env = process.env } = options;
   const dir = projectDir(options);
-  const { localStatus } = await import("../models/local/open.js");
-  const [project, providers, local, git] = await Promise.all([
+  const [{ localStatus }, { surveyCodingAgents }, { sandboxStatus }] = await Promise.all([
+    import("../models/local/open.js"),
+    import("../agents/coding/survey.js"),
+    import("../workspace/sandbox.js"),
+  ]);
+  const [project, agents, providers, local, git, sandbox] = await Promise.all([
     attempt("config", async () => projectFindings(await openProject(options))),
+    surveyCodingAgents(env),
     surveyProviders(env),
     localStatus(env),
     tryGit(["--version"], { cwd: dir, env }),
+    sandboxStatus(env),
   ]);
   return [
     { name: "node", status: "ok", detail: process.version },
@@ -46,8 +52,9 @@ export async function doctor(options: ProjectOptions = {}): Promise<Finding[]> {
       git !== undefined,
       git ?? "Not on PATH. Install it for --diff, and for agents to edit side by side.",
     ),
+    optional("sandbox", sandbox.on, sandbox.detail),
     ...project,
-    ...providers.map(({ provider, usable, spec, detail }) =>
+    ...[...agents, ...providers].map(({ provider, usable, spec, detail }) =>
       optional(provider, usable, spec ? `${spec}: ${detail}` : detail),
     ),
     optional("local", local.usable, local.detail),

@@ -1,19 +1,19 @@
 /** The ways to start a run. Each is a goal for the planner or a plan, on the one engine. */
 import { CoveyError } from "../common/errors.js";
-import { count } from "../common/text.js";
 import { maxSteps, PARENT_STEPS } from "../engine/budget.js";
 import type { Job } from "../engine/events.js";
 import { type ChildReport, checkSpawn, flatPlan, WORKER_ROLE } from "../engine/swarm.js";
-import { formatProblem } from "../plan/problem.js";
 import type { FlowPlan } from "../plan/schema.js";
+import { readJournal } from "../store/journal.js";
+import { findRunFolder } from "../store/runs.js";
+import { followUp } from "./local/follow-up.js";
 import { type Setting, startRun } from "./local/start.js";
 import type { StartOptions } from "./options.js";
-import { checkInProject } from "./plans.js";
+import { acceptPlan } from "./plans.js";
 import type { Run } from "./progress.js";
 
 const DEFAULT_PARTS = 3;
 const MOST_GOALS = 100_000;
-const MOST_PROBLEMS = 100;
 
 function filled(text: string, what: string): string {
   if (text.trim()) return text.trim();
@@ -35,16 +35,18 @@ export function flow(goal: string, options: FlowOptions = {}): Run {
   }));
 }
 
+export interface PlanOptions extends StartOptions {
+  /** An earlier run, whose ops are taken over at no cost where nothing that they rest on has changed. */
+  reuse?: string;
+}
+
 /** Runs a plan. A string is the path of a YAML or JSON file. */
-export function runPlan(plan: FlowPlan | string, options: StartOptions = {}): Run {
+export function runPlan(plan: FlowPlan | string, options: PlanOptions = {}): Run {
   return startRun(options, ({ project, settings, depth, warn }) => {
-    const { plan: checked, problems } = checkInProject(plan, project, settings);
-    const lines = problems.slice(0, MOST_PROBLEMS).map(formatProblem);
-    if (problems.length > MOST_PROBLEMS)
-      lines.push(`And ${count(problems.length - MOST_PROBLEMS, "more problem")}: see covey check.`);
-    if (!checked) throw new CoveyError(`The plan is not valid, so nothing was run.\n${lines.join("\n")}`);
-    for (const line of lines) warn(line);
-    return { command: "run", plan: checked, depth };
+    const earlier = options.reuse === undefined ? undefined : findRunFolder(project.dir, options.reuse);
+    // A run that cannot be read is refused now, and not op by op.
+    if (earlier) readJournal(earlier.journal);
+    return { command: "run", plan: acceptPlan(plan, project, settings, warn), reuse: earlier?.id, depth };
   });
 }
 
@@ -117,10 +119,21 @@ export async function runSwarm(config: SwarmOptions, goals: readonly string[]): 
   }
 }
 
+export interface AgentOptions extends StartOptions {
+  /** Talk on with this agent of an earlier run, on its model unless `model` is given. */
+  from?: { run: string; agent: string };
+}
+
 /** Runs one agent, which may spawn swarms. */
-export function agent(prompt: string, options: StartOptions = {}): Run {
-  return startRun(options, ({ depth }) => {
-    const operations = [{ id: "main", agent_id: "main", instruction: filled(prompt, "prompt") }];
-    return { command: "agent", plan: { agents: [{ id: "main", role: WORKER_ROLE }], operations }, depth };
+export function agent(prompt: string, options: AgentOptions = {}): Run {
+  return startRun(options, (setting) => {
+    const instruction = filled(prompt, "prompt");
+    if (options.from) return followUp(options.from, instruction, options.model === undefined, setting);
+    const operations = [{ id: "main", agent_id: "main", instruction }];
+    return {
+      command: "agent",
+      plan: { agents: [{ id: "main", role: WORKER_ROLE }], operations },
+      depth: setting.depth,
+    };
   });
 }

@@ -1,7 +1,10 @@
 import type { Env } from "../common/env.js";
+import type { Access } from "../common/levels.js";
 import type { Settings } from "../engine/settings.js";
-import type { Model } from "../models/model.js";
-import type { OpenQuestion } from "./result.js";
+import type { FlowPlan } from "../plan/schema.js";
+import type { UserTool } from "../tools/user-tool.js";
+import type { GivenModel } from "./given-model.js";
+import type { Caps, OpenQuestion } from "./result.js";
 
 export interface ProjectOptions {
   /** The project. Defaults to the process's folder. */
@@ -12,8 +15,10 @@ export interface ProjectOptions {
 
 /** A setting that is left out comes from the environment, then the config files. Times are seconds. */
 export interface RunOptions extends ProjectOptions, Partial<Omit<Settings, "model">> {
-  /** A spec such as `anthropic/claude-sonnet-4-5`, or a scripted model. */
-  model?: string | Model;
+  /** A spec such as `anthropic/claude-sonnet-4-5`, a model object of the AI SDK, or a scripted model. */
+  model?: string | GivenModel;
+  /** More tools for agents, by name. Like a model object, they are not stored: pass them to `resume` again. */
+  tools?: Record<string, UserTool>;
   /** Cancels the run. It can be resumed. */
   signal?: AbortSignal;
   /** Without one, a question stops its branch, and nothing that needs consent is granted. */
@@ -36,4 +41,20 @@ export interface User {
   ask?(question: OpenQuestion, signal: AbortSignal): Promise<string | undefined>;
   /** Resolves to whether they agree to a download, to more access, or to commands that a planner wrote. */
   confirm?(message: string, signal: AbortSignal): Promise<boolean>;
+  /** Sees a flow's first plan before it runs, and again after each change. */
+  preview?(preview: PlanPreview, signal: AbortSignal): Promise<PreviewChoice>;
 }
+
+export interface PlanPreview {
+  /** With each agent's model filled in. */
+  plan: FlowPlan;
+  /** The plan as it was proposed, to edit. */
+  yaml: string;
+  access: { granted: Access; needed: Access };
+  caps: Caps;
+  /** The commands that the planner wrote. */
+  checks: string[];
+}
+
+export type PreviewChoice =
+  { action: "run" } | { action: "edit"; plan: FlowPlan } | { action: "revise"; feedback: string } | { action: "quit" };

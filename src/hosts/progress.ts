@@ -1,16 +1,22 @@
 /** What a run tells its watchers while it goes on. */
 import type { FlowPlan } from "../plan/schema.js";
-import type { OpenQuestion, OpSummary, RunResult, UsageSummary } from "./result.js";
+import type { Caps, OpenQuestion, OpSummary, RunResult, UsageSummary } from "./result.js";
 
 /** More types may be added, so ignore those that you do not know. */
 export type RunEvent =
   /** `kept` is set on a resume: the work that will not be paid for again. */
-  | { type: "started"; run_id: string; kept?: { ops: number; of: number; usage: UsageSummary } }
+  | {
+      type: "started";
+      run_id: string;
+      caps: Caps;
+      elapsed_ms: number;
+      kept?: { ops: number; of: number; usage: UsageSummary };
+    }
   | { type: "notice"; level: "info" | "warning"; message: string }
   | { type: "download"; label: string; done: number; total?: number }
   /** A plan, or what a re-plan adds, is about to run. */
   | { type: "plan"; plan: FlowPlan; round: number }
-  /** An op started, or gave up its slot. `usage` is the whole run's. */
+  /** An op was added, or has changed. `usage` is the whole run's. */
   | { type: "op"; op: OpSummary; usage: UsageSummary }
   | { type: "activity"; op_id: string; activity: string }
   | { type: "question"; question: OpenQuestion };

@@ -7,6 +7,7 @@ import type { Env } from "../common/env.js";
 import { CoveyError } from "../common/errors.js";
 import { type Config, loadConfig } from "../config/load.js";
 import { Settings } from "../engine/settings.js";
+import { specOfModel } from "./given-model.js";
 import type { ProjectOptions, RunOptions } from "./options.js";
 
 export interface Project {
@@ -40,7 +41,7 @@ export function inheritedDepth(env: Env): number {
 
 /** `options` over `base`. A nested covey cannot raise the depth limit that it was started under. */
 export function settingsFrom(base: Partial<Settings>, options: RunOptions, env: Env): Settings {
-  const model = typeof options.model === "object" ? options.model.spec : options.model;
+  const model = typeof options.model === "object" ? specOfModel(options.model) : options.model;
   const given = Object.entries({ ...options, model }).filter(([, value]) => value !== undefined);
   const roleModels = { ...base.roleModels, ...options.roleModels };
   const parsed = Settings.safeParse({ ...base, ...Object.fromEntries(given), roleModels });

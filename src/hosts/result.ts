@@ -1,8 +1,9 @@
 /** A run as users see it. These shapes are public: fields may be added, and never changed. */
 import { readReport } from "../agents/awaited.js";
 import { decode } from "../common/text.js";
+import { maxSteps } from "../engine/budget.js";
 import { lastOps } from "../engine/deliverable.js";
-import type { Ending, Job, Verdict } from "../engine/events.js";
+import type { CheckResult, Ending, Job, Verdict } from "../engine/events.js";
 import {
   type Op,
   openQuestions,
@@ -44,6 +45,8 @@ export interface OpSummary {
   why_ran?: string;
   model?: string;
   depends_on: string[];
+  /** 1 for the first plan, then one more for each re-plan. */
+  round: number;
   control?: boolean;
   /** The op that spawned it. */
   parent?: string;
@@ -58,6 +61,14 @@ export interface OpenQuestion {
   options: string[];
 }
 
+export interface Caps {
+  max_steps: number;
+  max_tokens?: number;
+  max_cost_usd?: number;
+  timeout_s?: number;
+  concurrency: number;
+}
+
 export interface RunSummary {
   run_id: string;
   status: RunStatus;
@@ -69,6 +80,9 @@ export interface RunSummary {
   /** Time during which some op ran, across resumes. */
   duration_ms: number;
   usage: UsageSummary;
+  caps: Caps;
+  /** It only planned. */
+  dry_run?: boolean;
 }
 
 export interface RunResult extends RunSummary {
@@ -81,6 +95,10 @@ export interface RunResult extends RunSummary {
   questions: OpenQuestion[];
   /** For a swarm or a fan-out. */
   reports: ChildReport[];
+  /** The git branch that holds its changes to the project. */
+  branch?: string;
+  /** The verdict of the run's own check on its final state. */
+  check?: CheckResult;
 }
 
 export function summariseUsage({ steps, input, output, cached, cost, unpriced, assumed }: Usage): UsageSummary {
@@ -115,6 +133,7 @@ export function summariseOp(op: Op, live: boolean): OpSummary {
     why_ran: op.whyRan,
     model: op.model,
     depends_on: after.map(({ id }) => id),
+    round: op.round,
     control: op.kind === "control" || undefined,
     parent: parentOf(op)?.id,
     duration_ms: op.activeMs,
@@ -124,6 +143,11 @@ export function summariseOp(op: Op, live: boolean): OpSummary {
 
 export function summariseQuestion({ id, op, question, options }: Question): OpenQuestion {
   return { id, op_id: op.id, question, options };
+}
+
+export function capsOf(state: RunState): Caps {
+  const { maxTokens, maxCost, timeout, concurrency } = state.settings;
+  return { max_steps: maxSteps(state), max_tokens: maxTokens, max_cost_usd: maxCost, timeout_s: timeout, concurrency };
 }
 
 export function summariseRun(state: RunState, live: boolean): RunSummary {
@@ -138,6 +162,8 @@ export function summariseRun(state: RunState, live: boolean): RunSummary {
     started_at: new Date(state.createdAt).toISOString(),
     duration_ms: state.activeMs,
     usage: summariseUsage(state.spent),
+    caps: capsOf(state),
+    dry_run: state.dryRun || undefined,
   };
 }
 
@@ -154,6 +180,8 @@ export async function resultOf(state: RunState, folder: RunFolder, live: boolean
     verdicts: state.judged.flatMap(({ id, verdict }) => (verdict ? { op_id: id, ...verdict } : [])),
     questions: openQuestions(state).map(summariseQuestion),
     reports: workers.map((worker) => readReport(state, worker, root)),
+    branch: state.branch,
+    check: state.check,
   };
 }
 

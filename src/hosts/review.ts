@@ -37,7 +37,7 @@ export async function review(proposal: Proposal, session: Session, signal: Abort
   for (const { name, yolo, origin, source } of roles) {
     if (!yolo || access === "full" || yoloRoles.has(name)) continue;
     const asks = `The role "${name}" (${source}) asks for full access, to change files and run commands.`;
-    if (origin === "user" || (await agrees(`${asks} Grant it?`))) yoloRoles.add(name);
+    if (!settings.fixedAccess && (origin === "user" || (await agrees(`${asks} Grant it?`)))) yoloRoles.add(name);
     else progress.notice("warning", `${asks} It runs with ${access} access. Grant it with --access full.`);
   }
 
@@ -56,6 +56,10 @@ export async function review(proposal: Proposal, session: Session, signal: Abort
   const checks = trusted || (await agrees(`The planner wrote these checks:${commands}\nRun them?`));
   if (!checks) progress.notice("warning", `The planner's checks will not run without --access full:${commands}`);
 
+  if (access === "full" || yoloRoles.size > 0) {
+    const sandbox = await (await import("../workspace/sandbox.js")).sandboxStatus(project.env);
+    if (!sandbox.on) progress.notice("warning", `Agents' commands run with no sandbox. ${sandbox.detail}`);
+  }
   await crew.prepare([...plan.agents, ...ownMembers(plan, settings)]);
   return { access, yoloRoles: [...yoloRoles], checks };
 }

@@ -1,6 +1,11 @@
 /** What one process needs to run a run, gathered from the caller's options. */
+import { resolve } from "node:path";
+import type { Config } from "../config/load.js";
 import type { Settings } from "../engine/settings.js";
+import type { AgentTool } from "../tools/agent-tool.js";
+import { userTool } from "../tools/user-tool.js";
 import { Crew } from "./crew.js";
+import { givenModel } from "./given-model.js";
 import type { RunOptions, User } from "./options.js";
 import type { Progress } from "./progress.js";
 import type { Project } from "./project.js";
@@ -10,6 +15,9 @@ export interface Session {
   crew: Crew;
   progress: Progress;
   user: User;
+  /** Tools beyond covey's own, and the MCP servers that have more. */
+  tools: AgentTool[];
+  servers: Config["mcpServers"];
   signal: AbortSignal;
 }
 
@@ -24,22 +32,38 @@ export async function inSession<T>(
   const { signal = new AbortController().signal } = options;
   const user = oneAtATime(options.user ?? {});
   for (const warning of project.warnings) progress.notice("warning", warning);
+  const tools = Object.entries(options.tools ?? {}).map(([name, tool]) => userTool(name, tool));
+  const servers = { ...project.config.mcpServers, ...(await serversIn(settings.mcpConfig, project, progress)) };
   const crew = new Crew({
     project,
     settings,
     progress,
     signal,
-    model: typeof options.model === "object" ? options.model : undefined,
+    model: typeof options.model === "object" ? await givenModel(options.model, project) : undefined,
     downloads: {
       confirm: async (message) => options.download || ((await user.confirm?.(message, signal)) ?? false),
       progress: (update) => progress.emit({ type: "download", ...update }),
     },
   });
   try {
-    return await work({ project, crew, progress, user, signal });
+    return await work({ project, crew, progress, user, signal, tools, servers });
   } finally {
     await crew.close();
   }
+}
+
+async function serversIn(file: string | undefined, { dir }: Project, progress: Progress): Promise<Session["servers"]> {
+  if (file === undefined) return {};
+  const { readMcpConfig } = await import("../config/mcp-file.js");
+  return readMcpConfig(resolve(dir, file), (message) => progress.notice("warning", message));
+}
+
+/** Starts the session's MCP servers, if it has any, as processes of this run. */
+export async function connectServers({ servers = {}, project, progress, signal }: Session, runId: string) {
+  if (Object.keys(servers).length === 0) return undefined;
+  const { openMcpTools } = await import("../tools/mcp/open.js");
+  const warn = (message: string) => progress.notice("warning", message);
+  return openMcpTools({ servers, cwd: project.dir, env: project.env, runId, warn, signal });
 }
 
 function oneAtATime(user: User): User {
@@ -51,5 +75,9 @@ function oneAtATime(user: User): User {
       return reply;
     };
   };
-  return { ask: user.ask && inTurn(user.ask, undefined), confirm: user.confirm && inTurn(user.confirm, false) };
+  return {
+    ask: user.ask && inTurn(user.ask, undefined),
+    confirm: user.confirm && inTurn(user.confirm, false),
+    preview: user.preview && inTurn(user.preview, { action: "quit" }),
+  };
 }

@@ -48,6 +48,8 @@ export interface ModelRequest {
   tools: ToolSpec[];
   /** What the op must still do before it can end. A model that is held to a grammar may use it; others ignore it. */
   owed: { tool?: string; files: string[] };
+  /** The name of the agent's role. Like `owed`, it is only for a model that covey steers. */
+  role?: string;
   effort?: Effort;
   /** The most output tokens that may be billed, reasoning included. The budget rests on this. */
   maxOutput: number;

@@ -34,6 +34,8 @@ function entry<Type extends string, Shape extends z.ZodRawShape>(type: Type, sha
 const paid = { step: z.int(), model: z.string(), usage: Usage };
 
 const Entry = z.discriminatedUnion("type", [
+  /** Hashes of what an op's work rests on, by which a later run tells whether it can be reused. */
+  entry("basis", { facts: z.record(z.string(), z.string()) }),
   /** Opens an op. `shown` are the inputs that it holds whole; `stamps` tell which outputs were there before. */
   entry("brief", {
     attempt: z.int(),

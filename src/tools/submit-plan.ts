@@ -56,12 +56,12 @@ function unwrapped(fields: Record<string, unknown>): Record<string, unknown> {
 function check(state: RunState, planner: Op, input: unknown, roles: string[]): PlanCheck {
   const rules = { roles, maxAgents: state.settings.maxAgents, maxOps: state.settings.maxOps };
   const addition = Addition.safeParse(input);
-  if (!planner.askedBy) return checkPlan(input, rules);
+  if (planner.round === 1) return checkPlan(input, rules);
   if (!addition.success) {
     const problems = addition.error.issues.map(({ path, message }) => error("bad-shape", path.join("."), message));
     return { valid: false, problems };
   }
-  const { joined, earlier } = joinPlans(state, planner, planner.askedBy, addition.data);
+  const { joined, earlier } = joinPlans(state, planner, addition.data);
   const { plan, ...result } = checkPlan(joined, { ...rules, earlier });
   if (!plan) return result;
   const agents = plan.agents.slice(0, -earlier.agents.length);

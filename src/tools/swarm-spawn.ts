@@ -1,12 +1,11 @@
 import * as z from "zod";
 import { PARENT_STEPS } from "../engine/budget.js";
-import type { Tool, ToolContext } from "./tool.js";
 
 const input = z.object({
   goals: z.array(z.string().trim().min(1)),
   context: z.string().optional().describe("Text that every worker gets."),
 });
-type Input = z.output<typeof input>;
+export type Spawn = z.output<typeof input>;
 
 export interface SwarmCaps {
   maxGoals: number;
@@ -14,10 +13,11 @@ export interface SwarmCaps {
   maxDepth: number;
 }
 
-/** Carries out a spawn for the op that `caller` names, whose run, budget, model and tools the workers share. */
-export type SwarmRunner<Result> = (spawn: Input, caller: ToolContext) => Promise<Result>;
-
-export function swarmSpawnTool<Result>(caps: SwarmCaps, runner: SwarmRunner<Result>): Tool<Input, Result | string> {
+/** `runner` carries out a spawn for `caller`, the call's context, whose run, budget, model and tools the workers share. */
+export function swarmSpawnTool<Caller, Result>(
+  caps: SwarmCaps,
+  runner: (spawn: Spawn, caller: Caller) => Promise<Result>,
+) {
   return {
     name: "swarm_spawn",
     description:
@@ -27,10 +27,10 @@ export function swarmSpawnTool<Result>(caps: SwarmCaps, runner: SwarmRunner<Resu
       `Caps: ${caps.maxGoals} goals a call, ${caps.concurrency} at once, depth below ${caps.maxDepth}. ` +
       `The run's budget must hold one step a goal, and ${PARENT_STEPS} for your conclusion.`,
     input,
-    access: "read",
-    effect: "read",
-    run: async (spawn, caller?: ToolContext) =>
-      caller?.opId
+    access: "read" as const,
+    effect: "read" as const,
+    run: async (spawn: Spawn, caller?: Caller) =>
+      caller
         ? runner(spawn, caller)
         : "error: swarm_spawn was called outside an agent, so there is no run for its workers to join. Use runSwarm.",
   };

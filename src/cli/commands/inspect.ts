@@ -26,6 +26,7 @@ function entryLines(entry: TranscriptEntry, paint: Paint): string[] {
 
 export function addInspectCommands(program: Command): void {
   const paint = painter(process.stdout);
+  const { columns } = process.stdout;
   const header = (...titles: string[]) => titles.map((title) => paint("dim", title));
 
   const runs = addCommand(program, "runs", "list the project's runs, newest first", ["runs", "runs --json"]);
@@ -36,9 +37,9 @@ export function addInspectCommands(program: Command): void {
     if (runs.length === 0) return tell('No runs here yet. Start one with: covey flow "your goal"');
     const rows = runs.map(({ run_id, status, duration_ms, usage, command, goal = "" }) => [
       ...[run_id, paintStatus(paint, status), duration(duration_ms), cost(usage)],
-      `${command}: ${clip(oneLine(goal), 60)}`,
+      `${command}: ${clip(oneLine(goal), 200)}`,
     ]);
-    print(process.stdout, table([header("run", "status", "time", "cost", "goal"), ...rows], [2, 3]));
+    print(process.stdout, table([header("run", "status", "time", "cost", "goal"), ...rows], [2, 3], columns));
   });
 
   const show = addCommand(program, "show <run>", "show a run's ops and deliverable, or one op's transcript", [
@@ -59,7 +60,7 @@ export function addInspectCommands(program: Command): void {
     }
     const run = await showRun(name, flags);
     if (flags.json) return deliverJson(run);
-    print(process.stdout, summary(run, { paint, cwd: flags.cwd }));
+    print(process.stdout, summary(run, { paint, cwd: flags.cwd, columns }));
     if (run.result) deliver(`\n${run.result}`);
   });
 
@@ -75,7 +76,7 @@ export function addInspectCommands(program: Command): void {
         `${clip(oneLine(description), 140)} ${paint("dim", settings && `(${oneLine(settings)})`)}`,
       ];
     });
-    print(process.stdout, table(rows));
+    print(process.stdout, table(rows, [], columns));
   });
 
   const doctor = addCommand(program, "doctor", "say what is installed and usable, and how to fix what is not", [

@@ -1,9 +1,9 @@
 /** The commands that start a run. */
 import { type Command, InvalidArgumentError } from "commander";
-import { attend } from "../attend.js";
+import { CoveyError } from "../../common/errors.js";
 import { type StartFlags, startFlags, startOptions, typedPath } from "../flags.js";
 import { type GoalFlags, readGoal, readGoals } from "../goals.js";
-import { addCommand, library } from "./command.js";
+import { addCommand, attendRun, library } from "./command.js";
 
 const SYNTHESIS = ["--synthesis", "join the results into one deliverable"] as const;
 
@@ -20,16 +20,17 @@ export function addStartCommands(program: Command): void {
   ]).option("--dry-run", "print the plan as YAML, and run no op");
   startFlags(flow).action(async (typed: string, flags: StartFlags) => {
     const [{ flow }, goal] = await Promise.all([library(), readGoal(typed)]);
-    await attend(flags, (session) => flow(goal, { ...startOptions(flags), ...session }));
+    await attendRun(flags, (session) => flow(goal, { ...startOptions(flags), ...session }));
   });
 
   const run = addCommand(program, "run <plan>", "run a plan file, in YAML or JSON", [
     "run plan.yaml",
     "run plan.yaml --model script/replies.yaml",
-  ]);
+    "run plan.yaml --reuse last",
+  ]).option("--reuse <run>", "skip the ops that are unchanged since that run");
   startFlags(run).action(async (plan: string, flags: StartFlags) => {
     const { runPlan } = await library();
-    await attend(flags, (session) => runPlan(typedPath(plan, flags), { ...startOptions(flags), ...session }));
+    await attendRun(flags, (session) => runPlan(typedPath(plan, flags), { ...startOptions(flags), ...session }));
   });
 
   const fanout = addCommand(
@@ -42,7 +43,7 @@ export function addStartCommands(program: Command): void {
     .option(...SYNTHESIS);
   startFlags(fanout).action(async (typed: string, flags: StartFlags) => {
     const [{ fanout }, goal] = await Promise.all([library(), readGoal(typed)]);
-    await attend(flags, (session) => fanout(goal, { ...startOptions(flags), ...session }));
+    await attendRun(flags, (session) => fanout(goal, { ...startOptions(flags), ...session }));
   });
 
   const swarm = addCommand(program, "swarm [goal...]", "run one worker for each goal, with no planner", [
@@ -51,18 +52,24 @@ export function addStartCommands(program: Command): void {
     "swarm --goals-file goals.txt --json",
   ])
     .option("--goals-file <file>", "read more goals, one a line")
+    .option("--brief <text>", "text that every worker gets")
     .option("--each <glob>", "one worker for each file that matches, as {{item}} in the goal")
     .option(...SYNTHESIS);
-  startFlags(swarm).action(async (typed: string[], flags: StartFlags & GoalFlags) => {
+  startFlags(swarm).action(async (typed: string[], flags: StartFlags & GoalFlags & { brief?: string }) => {
     const [{ swarm }, goals] = await Promise.all([library(), readGoals(typed, flags)]);
-    await attend(flags, (session) => swarm(goals, { ...startOptions(flags), ...session }));
+    await attendRun(flags, (session) => swarm(goals, { ...startOptions(flags), ...session, context: flags.brief }));
   });
 
   const agent = addCommand(program, "agent <prompt>", "run one agent, which may spawn a swarm", [
     'agent "Which modules import src/db.ts, and why?"',
-  ]);
-  startFlags(agent).action(async (typed: string, flags: StartFlags) => {
+    'agent "Is the second finding still there?" --run last --as reviewer',
+  ])
+    .option("--run <run>", "talk on with an agent of this earlier run")
+    .option("--as <agent>", "which agent of that run");
+  startFlags(agent).action(async (typed: string, flags: StartFlags & { run?: string; as?: string }) => {
+    if (!flags.run !== !flags.as) throw new CoveyError("--run and --as go together: name the run, and its agent.");
+    const from = flags.run && flags.as ? { run: flags.run, agent: flags.as } : undefined;
     const [{ agent }, prompt] = await Promise.all([library(), readGoal(typed)]);
-    await attend(flags, (session) => agent(prompt, { ...startOptions(flags), ...session }));
+    await attendRun(flags, (session) => agent(prompt, { ...startOptions(flags), ...session, from }));
   });
 }

@@ -1,11 +1,11 @@
 /** The commands that change a run which exists. */
 import type { Command } from "commander";
-import { attend } from "../attend.js";
+import { count, listOf } from "../../common/text.js";
 import { cwdFlag, type ProjectFlags, projectFlags, type RunFlags, runFlags, runOptions } from "../flags.js";
 import { quoted } from "../format.js";
 import { readGoal } from "../goals.js";
-import { deliverJson, tell } from "../output.js";
-import { addCommand, library } from "./command.js";
+import { deliverJson, plain, tell } from "../output.js";
+import { addCommand, attendRun, library } from "./command.js";
 
 export function addSteerCommands(program: Command): void {
   const resume = addCommand(program, "resume [run]", "go on with a stopped run; failed ops get another try", [
@@ -14,7 +14,7 @@ export function addSteerCommands(program: Command): void {
   ]);
   runFlags(resume).action(async (run: string | undefined, flags: RunFlags) => {
     const { resume } = await library();
-    await attend(flags, (session) => resume(run ?? "last", { ...runOptions(flags), ...session }));
+    await attendRun(flags, (session) => resume(run ?? "last", { ...runOptions(flags), ...session }));
   });
 
   const answer = addCommand(
@@ -29,7 +29,7 @@ export function addSteerCommands(program: Command): void {
       tell("The run has taken the answer.");
       if (flags.json) deliverJson(await showRun(run, flags));
     } else {
-      await attend(flags, (session) => resume(run, { ...runOptions(flags), ...session, answers: { [id]: text } }));
+      await attendRun(flags, (session) => resume(run, { ...runOptions(flags), ...session, answers: { [id]: text } }));
     }
   });
 
@@ -46,6 +46,27 @@ export function addSteerCommands(program: Command): void {
 
   const rm = addCommand(program, "rm <run>", "delete a stopped run and its files", ["rm last"]);
   cwdFlag(rm).action(async (run: string, flags: ProjectFlags) => {
-    tell(`Deleted run ${await (await library()).removeRun(run, flags)}.`);
+    const { run_id, branches } = await (await library()).removeRun(run, flags);
+    tell(`Deleted run ${run_id}.${branches.length > 0 ? ` Its work is still on ${listOf(branches)}.` : ""}`);
+  });
+
+  const diff = addCommand(program, "diff <run>", "show a run's changes to the project", ["diff last"]);
+  cwdFlag(diff).action(async (run: string, flags: ProjectFlags) => {
+    const patch = await (await library()).diffRun(run, flags);
+    if (!patch) tell("The run has no changes to show.");
+    // A patch that is piped on must stay exact.
+    process.stdout.write(process.stdout.isTTY ? plain(patch) : patch);
+  });
+
+  const apply = addCommand(program, "apply <run>", "bring a run's changes into the working tree", ["apply last"]);
+  projectFlags(apply).action(async (run: string, flags: ProjectFlags) => {
+    const applied = await (await library()).applyRun(run, flags);
+    const { files } = applied;
+    tell(
+      files.length > 0
+        ? `Changed ${count(files.length, "file")}: ${listOf(files, 20)}.`
+        : "The working tree has these changes already.",
+    );
+    if (flags.json) deliverJson(applied);
   });
 }

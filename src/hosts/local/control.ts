@@ -9,6 +9,7 @@ import { readJournal } from "../../store/journal.js";
 import { liveOwner, lockRun } from "../../store/lock.js";
 import { findRunFolder } from "../../store/runs.js";
 import { endProcesses } from "../../workspace/processes.js";
+import { placeOf } from "../changes.js";
 import type { ProjectOptions } from "../options.js";
 import { Progress } from "../progress.js";
 import { projectDir } from "../project.js";
@@ -63,8 +64,11 @@ export async function cancelRun(run: string, options: ProjectOptions = {}): Prom
   }
 }
 
-/** Deletes a stopped run, even a damaged one, and ends what it left running. Resolves to its id. */
-export async function removeRun(run: string, options: ProjectOptions = {}): Promise<string> {
+/** Deletes a stopped run, even a damaged one, and ends what it left running. Branches that hold its work are kept. */
+export async function removeRun(
+  run: string,
+  options: ProjectOptions = {},
+): Promise<{ run_id: string; branches: string[] }> {
   const folder = findRunFolder(projectDir(options), run);
   // A full disk is a reason to delete a run, and leaves no room for a lock.
   const lock = await Promise.resolve(folder)
@@ -74,9 +78,11 @@ export async function removeRun(run: string, options: ProjectOptions = {}): Prom
     });
   try {
     await endProcesses({ runId: folder.id });
+    const { discardWorktrees } = await import("../../workspace/worktrees/changes.js");
+    const branches = await discardWorktrees(placeOf(folder, options));
     rmSync(folder.journal);
     rmSync(folder.dir, { recursive: true });
-    return folder.id;
+    return { run_id: folder.id, branches };
   } finally {
     lock?.release();
   }

@@ -9,22 +9,33 @@ import { describeStorageFault, isStorageFault } from "../../store/faults.js";
 import { type Message, watchInbox } from "../../store/inbox.js";
 import type { Lock } from "../../store/lock.js";
 import { writeAtomically } from "../../workspace/files.js";
+import { preview } from "../preview.js";
 import { type RunResult, resultOf, summariseQuestion } from "../result.js";
 import { review } from "../review.js";
-import type { Session } from "../session.js";
+import { connectServers, type Session } from "../session.js";
+import { Tracer } from "../tracing.js";
 import type { Ledger } from "./ledger.js";
 import { OpRunner } from "./op-runner.js";
+import { Workspace } from "./workspace.js";
 
 const REVIEW = Symbol("review");
 
 /** Rejects with a `CoveyError` if the first plan is not given leave to run. */
-export function drive(ledger: Ledger, lock: Lock, session: Session): Promise<RunResult> {
-  return new Driver(ledger, session).run(lock);
+export async function drive(ledger: Ledger, lock: Lock, session: Session): Promise<RunResult> {
+  const tracer = new Tracer(ledger.state);
+  const mcp = await connectServers(session, ledger.state.id);
+  const equipped = { ...session, tools: [...session.tools, ...(mcp?.tools ?? [])] };
+  try {
+    return await tracer.run(() => new Driver(ledger, equipped, tracer).run(lock));
+  } finally {
+    await mcp?.close();
+  }
 }
 
 class Driver {
   private readonly state: RunState;
   private readonly ops: OpRunner;
+  private readonly workspace: Workspace;
   /** What the user is being asked: questions by id, and a plan's review. */
   private readonly prompts = new Map<string | typeof REVIEW, AbortController>();
   private readonly asked = new Set<string>();
@@ -36,9 +47,13 @@ class Driver {
   constructor(
     private readonly ledger: Ledger,
     private readonly session: Session,
+    tracer: Tracer,
   ) {
     this.state = ledger.state;
-    this.ops = new OpRunner(ledger, session, (reason) => this.stop({ status: "paused", reason }, false));
+    this.workspace = new Workspace(ledger, session);
+    this.ops = new OpRunner(ledger, session, this.workspace, tracer, (reason) =>
+      this.stop({ status: "paused", reason }, false),
+    );
     ledger.onFailure = this.fail;
   }
 
@@ -52,6 +67,7 @@ class Driver {
       this.savePlan();
       const ending = await this.loop();
       await this.ops.close();
+      await this.workspace.close(this.fault ?? ending).catch(this.fail);
       if (state.proposal) this.savePlan();
       ledger.record({ type: "run.ended", ...(this.fault ?? ending) });
     } finally {
@@ -72,6 +88,13 @@ class Driver {
       const decision = decide(this.state);
       if (decision.kind === "start") {
         this.track(this.ops.run(decision.op, this.fail));
+      } else if (decision.kind === "join") {
+        await this.workspace.join().catch((error: unknown) => {
+          this.fail(error);
+          this.state.joined = {};
+        });
+      } else if (decision.kind === "check") {
+        this.track(this.workspace.check(decision.command));
       } else if (decision.kind === "synthesize") {
         this.ledger.record({ type: "synthesis.due" });
       } else {
@@ -110,6 +133,7 @@ class Driver {
       this.ledger.record({ type: "run.stopping", ...stop });
     }
     this.ops.stop(abort);
+    if (abort) this.workspace.abortCheck();
     for (const prompt of this.prompts.values()) prompt.abort();
     this.prompts.clear();
     if (this.state.running === 0) this.wake();
@@ -161,6 +185,10 @@ class Driver {
     if (!proposal) return;
     const { plan, planner } = proposal;
     try {
+      this.savePlan();
+      const change = await preview(this.state, this.session, signal);
+      if (signal.aborted) return;
+      if (change) return this.ledger.record(change);
       const leave = await review({ plan, byPlanner: planner !== undefined, settings, yoloRoles }, this.session, signal);
       if (signal.aborted) return;
       this.ledger.record({ type: "plan.accepted", ...leave });
@@ -169,14 +197,14 @@ class Driver {
       if (signal.aborted) return;
       if (!(error instanceof CoveyError)) throw error;
       const saved = `The plan is saved in ${this.ledger.folder.plan}. Go on, with what it needs, by: covey resume ${id}`;
-      if (!planner?.askedBy) this.refusal = new CoveyError(`${error.message}\n${saved}`);
+      if (this.state.rounds === 1) this.refusal = new CoveyError(`${error.message}\n${saved}`);
       this.stop({ status: "paused", reason: error.message }, false);
     }
   }
 
   private savePlan(): void {
     const { proposal } = this.state;
-    const plan = proposal && !proposal.planner?.askedBy ? proposal.plan : currentPlan(this.state);
+    const plan = proposal && this.state.rounds === 1 ? proposal.plan : currentPlan(this.state);
     try {
       if (plan.operations.length > 0) writeAtomically(this.ledger.folder.plan, planToYaml(plan));
     } catch (error) {

@@ -6,10 +6,11 @@ import { Journal } from "../../store/journal.js";
 import type { Position } from "../../store/lines.js";
 import type { RunFolder } from "../../store/runs.js";
 import type { Progress } from "../progress.js";
-import { summariseOp, summariseQuestion, summariseUsage } from "../result.js";
+import { capsOf, summariseOp, summariseQuestion, summariseUsage } from "../result.js";
 
 export class Ledger {
   private readonly journal: Journal;
+  private announced = false;
   /** Hears of each failure to write the journal. */
   onFailure: (error: unknown) => void = () => {};
 
@@ -31,13 +32,29 @@ export class Ledger {
     }
     apply(state, event);
     this.journal.append(event);
-    if (fact.type !== "op.started" && fact.type !== "op.returned") return;
-
+    if (this.announced) this.announceOps();
+    if (fact.type !== "op.returned" || fact.outcome.kind !== "suspended") return;
     const op = lookUp(state.ops, fact.op);
-    progress.emit({ type: "op", op: summariseOp(op, !state.stopping), usage: summariseUsage(state.spent) });
     if (parentOf(op)) return;
     for (const question of unanswered(op)) progress.emit({ type: "question", question: summariseQuestion(question) });
   };
+
+  /** Tells watchers that the run has started or resumed, and how its ops stand. */
+  announce(): void {
+    const { id, ops, spent, activeMs, resumes } = this.state;
+    const done = [...ops.values()].filter(({ status }) => status === "ok").length;
+    const kept = resumes > 0 ? { ops: done, of: ops.size, usage: summariseUsage(spent) } : undefined;
+    this.progress.emit({ type: "started", run_id: id, caps: capsOf(this.state), elapsed_ms: activeMs, kept });
+    this.announced = true;
+    this.announceOps();
+  }
+
+  private announceOps(): void {
+    const { changed, stopping, spent } = this.state;
+    for (const op of changed)
+      this.progress.emit({ type: "op", op: summariseOp(op, !stopping), usage: summariseUsage(spent) });
+    changed.clear();
+  }
 
   synced(): Promise<void> {
     return this.journal.synced();

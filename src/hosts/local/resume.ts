@@ -14,7 +14,7 @@ import { endProcesses } from "../../workspace/processes.js";
 import type { RunOptions } from "../options.js";
 import { type Run, watchable } from "../progress.js";
 import { openProject, settingsFrom } from "../project.js";
-import { resultOf, summariseUsage } from "../result.js";
+import { resultOf } from "../result.js";
 import { ownMembers } from "../review.js";
 import { inSession, type Session } from "../session.js";
 import { checkAnswer } from "./control.js";
@@ -53,12 +53,7 @@ export function resume(run: string, options: ResumeOptions = {}): Run {
         for (const { op, usage } of unsettled) ledger.record({ type: "step.settled", op: op.id, usage }, state.lastAt);
         ledger.record({ type: "run.resumed", settings: { ...settings, model: session.crew.defaultSpec } });
         for (const [id, answer] of answers) ledger.record({ type: "question.answered", id, answer });
-        const ops = [...state.ops.values()].filter(({ status }) => status === "ok").length;
-        progress.emit({
-          type: "started",
-          run_id: state.id,
-          kept: { ops, of: state.ops.size, usage: summariseUsage(state.spent) },
-        });
+        ledger.announce();
         return drive(ledger, lock, session);
       });
     } finally {

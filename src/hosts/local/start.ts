@@ -18,6 +18,10 @@ import { inSession, type Session } from "../session.js";
 import { drive } from "./driver.js";
 import { Ledger } from "./ledger.js";
 
+const SMALL_MODEL =
+  "The embedded model is small and slow: it shows covey at work, but its answers are often wrong. For real work, " +
+  "log in to Claude Code, Codex or Gemini CLI, set an API key such as ANTHROPIC_API_KEY, or start Ollama.";
+
 export interface Setting {
   project: Project;
   settings: Settings;
@@ -26,32 +30,46 @@ export interface Setting {
   warn(message: string): void;
 }
 
+export interface Start {
+  job: Job;
+  /** Puts into the new run's folder what it starts with. */
+  furnish?(folder: RunFolder): void;
+}
+
 /** `describe` says what to run, or throws a `CoveyError`. */
-export function startRun(options: StartOptions, describe: (setting: Setting) => Job | Promise<Job>): Run {
+export function startRun(options: StartOptions, describe: (setting: Setting) => Job | Start): Run {
   return watchable(async (progress) => {
     const project = await openProject(options);
     const settings = settingsFrom(project.config.settings, options, project.env);
     return inSession(project, settings, options, progress, async (session) => {
       for (const role of Object.keys(options.roleModels ?? {})) roleNamed(project.roles, role);
       const warn = (message: string) => progress.notice("warning", message);
-      const job = await describe({ project, settings, depth: inheritedDepth(project.env), warn });
+      const described = describe({ project, settings, depth: inheritedDepth(project.env), warn });
+      const { job, furnish }: Start = "job" in described ? described : { job: described };
       if (job.depth >= settings.maxDepth) {
         throw new CoveyError(
           `This run would be at depth ${job.depth}, and the max depth is ${settings.maxDepth}. ` +
             "Do the work here, or raise --max-depth on the outermost covey.",
         );
       }
-      return start(job, settings, options, session);
+      return start({ job, furnish }, settings, options, session);
     });
   });
 }
 
-async function start(job: Job, settings: Settings, options: StartOptions, session: Session): Promise<RunResult> {
+async function start(
+  { job, furnish }: Start,
+  settings: Settings,
+  options: StartOptions,
+  session: Session,
+): Promise<RunResult> {
   const { project, crew, progress, signal } = session;
   const { plan } = job;
   const leave = plan && (await review({ plan, byPlanner: false, settings, yoloRoles: new Set() }, session, signal));
   // The planner is not paid for a plan whose workers, on the run's model, could not start.
   if (!plan) await crew.prepare([{ role: "orchestrator" }, { role: "generalist" }]);
+
+  if (crew.defaultSpec === "local" && !settings.model) progress.notice("warning", SMALL_MODEL);
 
   const folder = createRunFolder(project.dir);
   const created: EventOf<"run.created"> = {
@@ -62,10 +80,10 @@ async function start(job: Job, settings: Settings, options: StartOptions, sessio
     settings: { ...settings, model: crew.defaultSpec },
     job,
   };
-  const { lock, end } = await fill(folder, created, options, project);
+  const { lock, end } = await fill(folder, created, options, project, furnish);
   try {
     const ledger = new Ledger(createState(created), folder, end, progress);
-    progress.emit({ type: "started", run_id: folder.id });
+    ledger.announce();
     if (leave) ledger.record({ type: "plan.accepted", ...leave });
     return await drive(ledger, lock, session);
   } finally {
@@ -79,9 +97,11 @@ async function fill(
   created: EventOf<"run.created">,
   { contextPaths: paths = [], base, diff = base !== undefined }: StartOptions,
   { dir: projectDir, env }: Project,
+  furnish: Start["furnish"],
 ): Promise<{ lock: Lock; end: Position }> {
   try {
     const lock = lockRun(folder);
+    furnish?.(folder);
     if (paths.length > 0 || diff) {
       const { addContext } = await import("../../workspace/context.js");
       await addContext({ paths, diff, base, by: "user" }, { projectDir, artifactRoot: folder.artifacts, env });

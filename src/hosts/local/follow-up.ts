@@ -1,0 +1,42 @@
+/** Talks on with one agent of an earlier run, in a new run that starts with its memory and that run's files. */
+import { cpSync, existsSync } from "node:fs";
+import { CoveyError } from "../../common/errors.js";
+import { didYouMean } from "../../common/nearest.js";
+import { listOf } from "../../common/text.js";
+import { plannedOps } from "../../engine/state.js";
+import { readJournal } from "../../store/journal.js";
+import { liveOwner } from "../../store/lock.js";
+import { findRunFolder } from "../../store/runs.js";
+import type { Setting, Start } from "./start.js";
+
+export function followUp(
+  from: { run: string; agent: string },
+  instruction: string,
+  keepModel: boolean,
+  { project, depth }: Setting,
+): Start {
+  const folder = findRunFolder(project.dir, from.run);
+  if (liveOwner(folder)) throw new CoveyError(`Run ${folder.id} is still running. Wait for it, or cancel it.`);
+  const { state } = readJournal(folder.journal);
+  const spoken = plannedOps(state).filter(({ agent }) => existsSync(folder.transcript(agent.id)));
+  const last = spoken.findLast(({ agent, model }) => agent.id === from.agent && model);
+  if (!last) {
+    const ids = [...new Set(spoken.map(({ agent }) => agent.id))];
+    throw new CoveyError(
+      `No agent "${from.agent}" has worked in run ${folder.id}.${didYouMean(from.agent, ids)} Its agents: ${listOf(ids) || "none"}.`,
+    );
+  }
+  const { role, guidance } = last.agent;
+  const id = `follow-up-${Number(/^follow-up-(\d+)$/.exec(last.id)?.[1] ?? 0) + 1}`;
+  const plan = {
+    agents: [{ id: from.agent, role, guidance, model: keepModel ? last.model : undefined }],
+    operations: [{ id, agent_id: from.agent, instruction }],
+  };
+  return {
+    job: { command: "agent", plan, depth, base: state.joined?.commit },
+    furnish(to) {
+      cpSync(folder.artifacts, to.artifacts, { recursive: true, verbatimSymlinks: true });
+      cpSync(folder.transcript(from.agent), to.transcript(from.agent));
+    },
+  };
+}

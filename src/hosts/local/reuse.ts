@@ -1,0 +1,175 @@
+/** Treats a plan as a build: notes what each op rests on, and takes an op over from an earlier run if that is unchanged. */
+import type { Surroundings } from "../../agents/assign.js";
+import { inputOps } from "../../agents/brief.js";
+import { messagesOf } from "../../agents/conversation.js";
+import type { Memory } from "../../agents/memory.js";
+import { isOpaque, replay } from "../../agents/replay.js";
+import type { Assignment, OpHost, Worker } from "../../agents/worker.js";
+import type { Outcome } from "../../engine/events.js";
+import type { Op, RunState } from "../../engine/state.js";
+import { hashOf, readArtifact, saveArtifact } from "../../store/artifacts.js";
+import { Fingerprints } from "../../store/fingerprint.js";
+import { readJournal } from "../../store/journal.js";
+import { findRunFolder, type RunFolder } from "../../store/runs.js";
+import { type Entry, readTranscript } from "../../store/transcript.js";
+import { editFileTool } from "../../tools/edit-file.js";
+import { git, tryGit } from "../../workspace/git.js";
+import type { Ledger } from "./ledger.js";
+import type { Visit } from "./workspace.js";
+
+type Facts = Record<string, string>;
+
+interface AtWork {
+  assignment: Assignment;
+  memory: Memory;
+  host: OpHost;
+  visit: Visit;
+}
+
+/** What is compared, in this order, and what a difference means. */
+const REASONS = {
+  instruction: "its instruction changed",
+  guidance: "its guidance changed",
+  goal: "the goal changed",
+  role: "its role, tools or access changed",
+  model: "its model changed",
+  inputs: "its inputs changed",
+  memory: "its agent's earlier memory changed",
+};
+
+const short = (...parts: unknown[]) => hashOf(JSON.stringify(parts)).slice(0, 12);
+
+export class Reuse {
+  private readonly fingerprints = new Fingerprints();
+  private readonly contextHashes = new WeakMap<readonly string[], string>();
+  private earlier?: { folder: RunFolder; state: RunState };
+  /** The earlier run's entries by agent, then by op, until they have been used. */
+  private readonly transcripts = new Map<string, Map<string, Entry[]>>();
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly surroundings: Surroundings,
+  ) {}
+
+  around(worker: Worker, op: Op, visit: Visit): Worker {
+    const { command, reuse } = this.ledger.state.job;
+    if (command !== "run" && command !== "flow") return worker;
+    return {
+      run: async (assignment, memory, host) => {
+        const opaque =
+          worker.opaque || assignment.tools.some(({ effect, name }) => effect === "once" && name !== editFileTool.name);
+        const facts = memory.isOn(op.id) ? undefined : await this.factsOf(op, assignment, memory, opaque && visit);
+        if (facts) memory.record({ type: "basis", op: op.id, facts });
+        const reusing = reuse !== undefined && op.whyRan === undefined && op.requests === 0;
+        const stop = reusing ? await this.takeOver(reuse, op, facts, { assignment, memory, host, visit }) : undefined;
+        if (typeof stop === "object") return stop;
+        if (stop) this.ranBecause(op, stop);
+
+        const outcome = await worker.run(assignment, memory, host);
+        if (reuse !== undefined && !op.whyRan && op.requests > 0)
+          this.ranBecause(op, "its earlier work no longer passes");
+        if (outcome.kind !== "ok") return outcome;
+        if (opaque && !visit.inWorktree) {
+          memory.record({ type: "basis", facts: { projectAfter: await this.fingerprints.of(assignment.context) } });
+        }
+        return reuse !== undefined && op.whyRan === undefined ? { ...outcome, reused: true } : outcome;
+      },
+    };
+  }
+
+  private ranBecause(op: Op, why: string): void {
+    this.ledger.record({ type: "op.changed", op: op.id, why });
+  }
+
+  private async factsOf(op: Op, assignment: Assignment, memory: Memory, visit: Visit | false): Promise<Facts> {
+    const { state } = this.ledger;
+    const { system, effort, access, tools, fresh, context } = assignment;
+    const facts: Record<keyof typeof REASONS, string> = {
+      instruction: short(op.kind, op.instruction, op.outputs, op.check, op.member?.swarm.context, op.failure),
+      guidance: short(op.guidance ?? op.agent.guidance),
+      goal: short(state.goal),
+      role: short(
+        op.agent.id,
+        system,
+        effort,
+        access,
+        tools.map(({ name }) => name),
+      ),
+      model: short(op.model),
+      inputs: short(
+        this.contextHash(),
+        inputOps(state, op).map(({ artifacts }) => artifacts),
+        op.kind === "synthesis" && state.check,
+      ),
+      memory: short(fresh ? [] : messagesOf(memory.blocks)),
+    };
+    if (!visit) return facts;
+    const tree = visit.inWorktree && (await tryGit(["rev-parse", "HEAD^{tree}"], { cwd: visit.dir, env: context.env }));
+    return { ...facts, project: tree || (await this.fingerprints.of(context)) };
+  }
+
+  private contextHash(): string {
+    const paths = this.surroundings.context();
+    const hash =
+      this.contextHashes.get(paths) ??
+      short(paths.map((path) => [path, hashOf(readArtifact(this.ledger.folder.artifacts, path) ?? "")]));
+    this.contextHashes.set(paths, hash);
+    return hash;
+  }
+
+  /** Resolves to why the op must run, or to an outcome if it must wait. `facts` are absent when it has begun. */
+  private async takeOver(
+    run: string,
+    op: Op,
+    facts: Facts | undefined,
+    at: AtWork,
+  ): Promise<Outcome | string | undefined> {
+    if (!this.earlier) {
+      const folder = findRunFolder(this.ledger.folder.projectDir, run);
+      this.earlier = { folder, state: readJournal(folder.journal).state };
+    }
+    const before = this.earlier.state.ops.get(op.id);
+    if (!before || op.kind === "merge") return "it is new";
+    if (before.status !== "ok") return "it did not finish last time";
+    const entries = this.entriesOf(before, this.earlier.folder);
+    const was: Facts = Object.assign({}, ...entries.map((entry) => (entry.type === "basis" ? entry.facts : {})));
+    const changed = facts && Object.entries(REASONS).find(([fact]) => facts[fact] !== was[fact]);
+    if (changed) return changed[1];
+    if (at.visit.conflicts.length > 0) return "the work before it conflicts";
+    if (facts && isOpaque(entries)) {
+      if (!was.project || facts.project !== was.project) return "the project changed, and what it read cannot be known";
+      if ((was.projectAfter ?? was.project) !== was.project) return "it changed the project in place";
+      const fault = await this.restore(before, this.earlier.folder, at);
+      if (fault) return fault;
+    }
+    return replay(entries, at.assignment, at.memory, at.host);
+  }
+
+  /** Brings back what an op made by means that cannot be replayed. */
+  private async restore({ artifacts, commit }: Op, from: RunFolder, { assignment, visit }: AtWork) {
+    const files = artifacts.map(({ path, hash }) => ({ path, hash, content: readArtifact(from.artifacts, path) }));
+    if (files.some(({ hash, content }) => !content || hashOf(content) !== hash)) return "its files have changed since";
+    if (commit) {
+      const where = { cwd: visit.dir, env: assignment.context.env };
+      if (!visit.inWorktree || (await tryGit(["cat-file", "-e", commit], where)) === undefined)
+        return "its commit is gone";
+      await git(["restore", "--source", commit, "--worktree", "--", ":/"], where);
+    }
+    for (const { path, content = "" } of files) saveArtifact(this.ledger.folder.artifacts, path, content);
+    return undefined;
+  }
+
+  private entriesOf({ id, agent }: Op, folder: RunFolder): Entry[] {
+    const byOp = this.transcripts.get(agent.id) ?? new Map<string, Entry[]>();
+    if (!byOp.has(id)) {
+      byOp.clear();
+      readTranscript(folder.transcript(agent.id), (entry) => {
+        if (!byOp.get(entry.op)?.push(entry)) byOp.set(entry.op, [entry]);
+      });
+    }
+    const entries = byOp.get(id) ?? [];
+    byOp.delete(id);
+    this.transcripts.set(agent.id, byOp);
+    return entries;
+  }
+}

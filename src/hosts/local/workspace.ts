@@ -1,0 +1,145 @@
+/** Where ops work on the project: each agent in a git worktree of its own, or in place, one writer at a time. */
+import { type Placement, reachOf } from "../../agents/assign.js";
+import { redactKeys, withoutKeys } from "../../common/secrets.js";
+import { listOf } from "../../common/text.js";
+import type { CheckResult, Ending, Outcome } from "../../engine/events.js";
+import { basesOf, finishedCommits, MERGE_ROLE } from "../../engine/merges.js";
+import type { Op } from "../../engine/state.js";
+import { runCommand } from "../../workspace/command.js";
+import { endProcesses } from "../../workspace/processes.js";
+import type { Worktrees } from "../../workspace/worktrees/open.js";
+import type { Session } from "../session.js";
+import type { Ledger } from "./ledger.js";
+
+const CHECKER = "_check";
+/** The end of a check's output, which is where its verdict is. */
+const CHECK_CHARS = 8000;
+
+export interface Visit extends Placement {
+  inWorktree: boolean;
+  /** Resolves to the commit that holds the op's work, if it is in a worktree and has some to hand on. */
+  keep(outcome: Outcome): Promise<string | undefined>;
+  /** Lets the next writer in. */
+  leave(): void;
+}
+
+export class Workspace {
+  private opened?: Promise<Worktrees | undefined>;
+  private lastWriter: Promise<void> = Promise.resolve();
+  private readonly checking = new AbortController();
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly session: Session,
+  ) {}
+
+  private worktrees(): Promise<Worktrees | undefined> | undefined {
+    const { state, folder } = this.ledger;
+    const { access, inPlace } = state.settings;
+    const edits = access !== "read" || state.yoloRoles.size > 0 || state.job.base !== undefined;
+    if (!state.hasCommits && (inPlace || !edits)) return undefined;
+    const { dir: projectDir, env } = this.session.project;
+    this.opened ??= import("../../workspace/worktrees/open.js").then(({ openWorktrees }) =>
+      openWorktrees({ projectDir, runDir: folder.dir, runId: state.id, env: withoutKeys(env) }),
+    );
+    return this.opened;
+  }
+
+  /** Resolves to undefined if what the op starts from conflicts, and it has no tools to resolve that. */
+  async visit(op: Op): Promise<Visit | undefined> {
+    const { edits, runs } = reachOf(this.ledger.state, op, this.session.project.roles);
+    // What a critic's commands leave behind is no part of the work.
+    const writes = edits || (runs && op.kind === "work");
+    let bases = basesOf(op);
+    const reads = (op.kind === "plan" || op.kind === "synthesis") && bases.length === 0;
+    const worktrees = reads ? undefined : await this.worktrees();
+    if (!worktrees) return this.inPlace(writes);
+
+    const joined = await worktrees.join(bases);
+    if ("commit" in joined) bases = [joined.commit];
+    else if (!edits && !op.member) return undefined;
+    const place = { agentId: op.agent.id, opId: op.id };
+    return {
+      ...(await worktrees.enter({ ...place, bases })),
+      inWorktree: true,
+      unresolved: () => worktrees.unresolved(place),
+      leave() {},
+      async keep({ kind }) {
+        if (kind !== "ok" && kind !== "suspended") return undefined;
+        // A commit of conflict markers would pass for their resolution.
+        if (kind === "suspended" && (await worktrees.unresolved(place)).length > 0) return undefined;
+        const commit = writes ? await worktrees.commit(place) : bases[0];
+        if (kind === "ok" && op.agent.line.length <= 1) await worktrees.release(op.agent.id);
+        return commit === worktrees.snapshot || op.kind === "plan" || op.kind === "synthesis" ? undefined : commit;
+      },
+    };
+  }
+
+  private async inPlace(writes: boolean): Promise<Visit> {
+    const visit = {
+      dir: this.session.project.dir,
+      conflicts: [],
+      inWorktree: false,
+      keep: async () => undefined,
+      leave() {},
+    };
+    if (!writes) return visit;
+    const before = this.lastWriter;
+    this.lastWriter = new Promise((resolve) => Object.assign(visit, { leave: resolve }));
+    await before;
+    return visit;
+  }
+
+  async join(): Promise<void> {
+    const { state, record } = this.ledger;
+    const worktrees = await this.worktrees();
+    if (!worktrees) throw new Error("its work is in git, and the project is no longer in a git repository");
+    const joined = await worktrees.join(finishedCommits(state));
+    if ("commit" in joined) {
+      record({ type: "work.joined", commit: joined.commit, branch: await worktrees.publish(joined.commit) });
+    } else {
+      await this.session.crew.prepare([{ role: MERGE_ROLE }]);
+      record({ type: "work.joined" });
+    }
+  }
+
+  /** Runs the run's own check on its final state. */
+  async check(command: string): Promise<void> {
+    const { state, record } = this.ledger;
+    const { project, progress } = this.session;
+    const { signal } = this.checking;
+    const owner = { runId: state.id, opId: CHECKER };
+    let result: CheckResult | undefined;
+    record({ type: "check.started" });
+    try {
+      progress.emit({ type: "notice", level: "info", message: `Checking: ${command}` });
+      const commit = state.joined?.commit;
+      const worktrees = await this.worktrees();
+      const place = {
+        agentId: CHECKER,
+        opId: `${CHECKER}-${state.resumes}-${state.rounds}`,
+        bases: commit ? [commit] : [],
+      };
+      const cwd = (await worktrees?.enter(place))?.dir ?? project.dir;
+      const { output, exitCode } = await runCommand(command, { cwd, env: withoutKeys(project.env), owner, signal });
+      result = { command, passed: exitCode === 0, output: redactKeys(output, project.env).slice(-CHECK_CHARS) };
+    } catch (error) {
+      if (!signal.aborted) throw error;
+    } finally {
+      await endProcesses(owner);
+      record({ type: "check.ended", result });
+    }
+  }
+
+  abortCheck(): void {
+    this.checking.abort();
+  }
+
+  /** A run that is expected to go on keeps its worktrees. */
+  async close({ status }: Ending): Promise<void> {
+    if (status !== "ok" && status !== "failed" && status !== "rejected") return;
+    const strays = (await (await this.opened)?.releaseAll()) ?? [];
+    if (strays.length > 0)
+      this.session.progress.notice("info", `Changes that are not in the result are kept on ${listOf(strays)}.`);
+  }
+}

@@ -1,0 +1,54 @@
+/** Shows the user a flow's plan, and turns their choice into what the journal records. */
+import { roleNamed } from "../agents/assign.js";
+import { needsEdit } from "../agents/roles/role.js";
+import { CoveyError } from "../common/errors.js";
+import type { Fact } from "../engine/events.js";
+import { proposalOf } from "../engine/rounds.js";
+import type { RunState } from "../engine/state.js";
+import { planToYaml } from "../plan/source.js";
+import type { PlanPreview } from "./options.js";
+import { acceptPlan } from "./plans.js";
+import { capsOf } from "./result.js";
+import type { Session } from "./session.js";
+
+/** Resolves to nothing if the plan may go on to run. */
+export async function preview(state: RunState, session: Session, signal: AbortSignal): Promise<Fact | undefined> {
+  const { user, crew, project, progress } = session;
+  if (!user.preview || state.job.command !== "flow" || state.rounds > 1) return undefined;
+  const warn = (message: string) => progress.emit({ type: "notice", level: "warning", message });
+  const shown = await describe(state, session);
+  for (;;) {
+    const choice = await user.preview(shown, signal);
+    if (choice.action === "run") return undefined;
+    if (choice.action === "revise") return { type: "plan.declined", feedback: choice.feedback };
+    if (choice.action === "quit") {
+      return {
+        type: "run.stopping",
+        status: "cancelled",
+        reason: "The plan was not run. It is saved in the run's plan.yaml.",
+      };
+    }
+    try {
+      const plan = acceptPlan(choice.plan, project, state.settings, warn);
+      await crew.prepare(plan.agents);
+      return { type: "plan.edited", plan };
+    } catch (error) {
+      if (!(error instanceof CoveyError)) throw error;
+      warn(error.message);
+    }
+  }
+}
+
+async function describe(state: RunState, { crew, project }: Session): Promise<PlanPreview> {
+  const { plan } = proposalOf(state);
+  await crew.prepare(plan.agents);
+  const roles = plan.agents.map(({ role }) => roleNamed(project.roles, role));
+  const needed = roles.some(({ yolo }) => yolo) ? "full" : roles.some(needsEdit) ? "edit" : "read";
+  return {
+    plan: { ...plan, agents: plan.agents.map((agent) => ({ ...agent, model: crew.workerFor(agent).spec })) },
+    yaml: planToYaml(plan),
+    access: { granted: state.settings.access, needed },
+    caps: capsOf(state),
+    checks: [...new Set(plan.operations.flatMap(({ check }) => check ?? []))],
+  };
+}
