@@ -36,6 +36,11 @@ export function cost({ cost_usd }: UsageSummary): string {
   return cost_usd === null ? "unknown" : dollars(cost_usd);
 }
 
+/** An op's cost, with the same decimals in every row of a column. */
+export function opCost({ cost_usd }: UsageSummary): string {
+  return cost_usd === null ? "unknown" : `$${cost_usd.toFixed(4)}`;
+}
+
 export function spending(usage: UsageSummary): string {
   return `${count(usage.steps, "step")}, ${tokens(usage)} tokens, ${usage.cost_usd === null ? "cost unknown" : cost(usage)}`;
 }
@@ -64,9 +69,14 @@ export function widthOf(line: string): number {
 
 /** A line cut to at most `width` columns. */
 export function clip(line: string, width: number): string {
-  const { truncated, index } = measure(line, { limit: width, ellipsis: "…" });
-  if (!truncated) return line;
-  const kept = line.slice(0, index).replace(/\p{Surrogate}$/u, "");
+  if (widthOf(line) <= width) return line;
+  let [kept, room] = ["", width - 1];
+  // A colour, or a character with its marks, is kept whole or not at all.
+  for (const [piece] of line.matchAll(/\p{Cc}\[\d+m|.\p{M}*/gsu)) {
+    room -= widthOf(piece);
+    if (room < 0) break;
+    kept += piece;
+  }
   // The cut may fall inside a colour.
   return width < 1 ? "" : `${kept}…${kept.includes("\x1b") ? "\x1b[0m" : ""}`;
 }

@@ -1,7 +1,7 @@
 /** How a run stands: each op's status, time, tokens and cost, where the files are, and what to do next. */
 import { count } from "../common/text.js";
 import type { OpSummary, RunResult } from "../index.js";
-import { clip, cost, duration, paintStatus, spending, suggestion, table, tokens } from "./format.js";
+import { clip, duration, opCost, paintStatus, spending, suggestion, table, tokens } from "./format.js";
 import { oneLine, type Paint, plain } from "./output.js";
 
 export interface SummaryOptions {
@@ -48,7 +48,7 @@ function opTable(ops: OpSummary[], { paint, most = Infinity, columns }: SummaryO
     .map((op) => {
       const figures =
         op.usage.steps > 0 && !op.reused
-          ? [duration(op.duration_ms), tokens(op.usage), cost(op.usage)]
+          ? [duration(op.duration_ms), tokens(op.usage), opCost(op.usage)]
           : ["-", "-", "-"];
       const note =
         op.error ?? (op.reused ? "reused" : op.why_ran && `ran, as ${op.why_ran}`) ?? op.artifacts.join(", ");

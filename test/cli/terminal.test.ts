@@ -69,9 +69,10 @@ test("tables and clipping count wide characters as two columns", () => {
   expect([clip("漢字漢字", 6), clip("漢字漢", 6), clip("𠮷𠮷𠮷", 4), clip("ab", 0)]).toEqual([
     "漢字…",
     "漢字漢",
-    expect.stringMatching(/^𠮷?…$/u),
+    "𠮷…",
     "",
   ]);
+  expect(clip("██\x1b[32mabc\x1b[39mdef", 5)).toBe("██\x1b[32mab…\x1b[0m");
   expect(table([["id", "x".repeat(99)]], [], 40).map(widthOf)).toEqual([39]);
 });
 
@@ -83,7 +84,7 @@ describe("the live frame", () => {
       { type: "activity", op_id: "survey", activity: "read_file a.js" },
     ];
     const text = draw(boardOf(events, { max_cost_usd: 1 }), { now: 3000 }).join("\n");
-    expect(text).toMatch(/survey +generalist +read_file a\.js +5\.0s +3\.0k tok +\$0\.30\n○ fix .* after survey\n/);
+    expect(text).toMatch(/survey +generalist +read_file a\.js +5\.0s +3\.0k tok +\$0\.3000\n○ fix .* after survey\n/);
     expect(text).toMatch(/time 3\.0s +tokens 5\.0k +cost \$0\.50\/\$1\.00 █{5}░{5} +steps 5\/100/);
   });
 

@@ -1,7 +1,7 @@
 /** One picture of a run: a row for each op that matters most, then progress and the budget used. */
 import { count, listOf } from "../../common/text.js";
 import type { OpStatus } from "../../index.js";
-import { clip, cost, dollars, duration, grouped, paintStatus, short, table, tokens, widthOf } from "../format.js";
+import { clip, dollars, duration, grouped, opCost, paintStatus, short, table, tokens, widthOf } from "../format.js";
 import { oneLine, type Paint } from "../output.js";
 import type { Board, Entry } from "./board.js";
 
@@ -67,12 +67,12 @@ function opRows(board: Board, room: number, { columns, paint, now }: Canvas): st
   const cells = shown.map((entry) => {
     const { id, role, status, usage, reused } = entry.op;
     const mark = paintStatus(paint, status, status === "running" ? spinner(now) : MARKS[status]);
-    const name = clip(`${entry.parent ? "  " : ""}${oneLine(id)}`, Math.max(8, Math.floor(columns / 4)));
+    const name = clip(`${entry.parent ? "  " : ""}${oneLine(id)}`, Math.max(13, Math.floor(columns / 3)));
     const worked = !reused && (status === "running" || usage.steps > 0);
     const figures = [
       duration(board.timeOf(entry, now)).padStart(6),
       ...(counts ? [`${tokens(usage)} tok`.padStart(10)] : []),
-      ...(costs ? [cost(usage).padStart(7)] : []),
+      ...(costs ? [opCost(usage).padStart(7)] : []),
     ];
     return {
       left: [`${mark} ${name}`, ...(roles ? [paint("dim", clip(oneLine(role), 14))] : [])],

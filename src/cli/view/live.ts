@@ -9,7 +9,10 @@ import { FRAME_MS, frame } from "./frame.js";
 import { linesDisplay } from "./lines.js";
 import type { Display } from "./view.js";
 
-const LASTING = new Set<RunEvent["type"]>(["started", "notice", "plan", "question"]);
+/** A first plan needs no line, as the frame shows its ops. */
+function isLasting(event: RunEvent): boolean {
+  return event.type === "plan" ? event.round > 1 : ["started", "notice", "question"].includes(event.type);
+}
 
 export function liveDisplay(options: { asks: boolean }): Display {
   const { stderr } = process;
@@ -58,7 +61,7 @@ export function liveDisplay(options: { asks: boolean }): Display {
   return {
     show(event) {
       board.take(event, performance.now());
-      if (!LASTING.has(event.type)) return;
+      if (!isLasting(event)) return;
       erase();
       lines.show(event);
     },

@@ -7,7 +7,7 @@ export function menus(cancel: () => void): Prompter {
   const { stdin, stderr } = process;
 
   async function prompt<T>(signal: AbortSignal, open: (options: CommonOptions) => Promise<T | symbol>) {
-    if (signal.aborted) return undefined;
+    if (signal.aborted || !stdin.readable) return undefined;
     // Clack closes a prompt whenever its signal fires, even long after it ended, so each gets a signal of its own.
     const own = new AbortController();
     const end = () => own.abort();
@@ -19,14 +19,15 @@ export function menus(cancel: () => void): Prompter {
     const onContinue = () => setImmediate(() => stdin.resume());
     const reply = open({ output: stderr, signal: own.signal });
     signal.addEventListener("abort", end);
-    stdin.on("keypress", onKey);
+    // In raw mode the input ends only when the terminal has gone, and SIGHUP may never be passed on.
+    stdin.on("keypress", onKey).on("end", cancel);
     process.on("SIGCONT", onContinue).on("exit", end);
     try {
       const value = await reply;
       return typeof value === "symbol" ? undefined : value;
     } finally {
       signal.removeEventListener("abort", end);
-      stdin.off("keypress", onKey);
+      stdin.off("keypress", onKey).off("end", cancel);
       process.off("SIGCONT", onContinue).off("exit", end);
     }
   }

@@ -72,7 +72,7 @@ async function describe({ plan, access: { granted, needed }, caps, checks }: Pla
     "",
     ...fact("Models", fits ? "" : modelsOf(plan)),
     ...fact("Access", access),
-    ...fact("Caps", limits.filter(Boolean).join(", ")),
+    ...fact("Caps", limits.filter(Boolean).join(" · ")),
     ...fact("Checks", checks.map(spelledOut).join("\n")),
   ];
 }

@@ -11,13 +11,13 @@ import { wrap } from "./wrap.js";
 
 const TYPE_AHEAD_MS = 50;
 
-export function withUser(display: Display, prompter: Prompter, { yes, project }: ViewOptions): View {
+export function withUser(display: Display, prompter: Prompter, { yes, cancel, project }: ViewOptions): View {
   const closing = new AbortController();
   const draft = new Draft(project);
   let turn: Promise<unknown> = Promise.resolve();
   let runId = "last";
-  // A terminal that has gone can be neither read nor restored. Its SIGHUP cancels the run.
-  process.stdin.on("error", () => closing.abort());
+  // A terminal that has gone can be neither read nor restored.
+  process.stdin.on("error", cancel);
 
   /** Gives the terminal to `prompt`, while the run goes on unseen. */
   function inTurn<Subject, Reply>(prompt: (subject: Subject, signal: AbortSignal) => Promise<Reply>) {
@@ -83,7 +83,7 @@ async function discardTypeAhead(): Promise<void> {
 
 async function answerTo({ op_id, question, options }: OpenQuestion, prompter: Prompter, signal: AbortSignal) {
   const paint = painter(process.stderr);
-  print(process.stderr, ["", paint("yellow", `? ${oneLine(op_id)} asks:`), ...wrap(plain(question).trim(), "  ")]);
+  print(process.stderr, ["", paint("yellow", `?  ${oneLine(op_id)} asks:`), ...wrap(plain(question).trim(), "   ")]);
   if (options.length === 0) return prompter.write("Your answer (empty leaves it open)", signal);
   const choices = [
     ...options.map((option, index) => ({ label: oneLine(option), value: index })),

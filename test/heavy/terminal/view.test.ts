@@ -34,7 +34,7 @@ test("shows each op while it runs, and leaves only the summary", async () => {
   const gate = barrier();
   const w = await run(planOf({ first: {}, second: { depends_on: ["first"] } }), () => gate.promise.then(() => "done"));
   await w.sees(/first +generalist +thinking .*\n○ second +generalist +after first\n\n0 of 2 ops ok · 1 running/);
-  w.press("Enter", "Enter");
+  w.press("Enter");
   gate.open();
   await w.ends(0);
   expect(w.text()).not.toMatch(/thinking|running/);
@@ -47,16 +47,16 @@ test("1,000 ops stay within a window that is narrowed, shortened and widened", a
   const files = { "plan.json": JSON.stringify(planOf(ops)) };
   const w = await covey(["run", "plan.json", "--max-agents", "1000"], () => gate.promise.then(() => "ok"), {
     files,
-    rows: 50,
+    rows: 80,
     redirect: "> out.md",
   });
   await w.sees(/and 985 more ops\n\n0 of 1,000 ops ok · 8 running · 992 pending/);
-  w.resize(40, 50);
+  w.resize(40, 80);
   await w.sees(/8 running\n992 pending/);
   expect(w.text().match(/op0 /g)).toHaveLength(1);
   w.resize(40, 9);
   await w.sees("and 999 more ops");
-  w.resize(120, 50);
+  w.resize(120, 80);
   await w.sees(/op7 +generalist[^$]*992 pending\ntime.*$/);
   gate.open();
   await w.ends(0);
@@ -72,7 +72,7 @@ test("other ops go on while a question is up, and keys pressed before it do not 
   w.type("stray");
   await expect.poll(w.raw).toContain("stray");
   ask.open();
-  await w.sees(/ask asks:\n {2}Which database\?.*● Postgres.*Leave it open/s);
+  await w.sees(/ask asks:\n {3}Which database\?.*● Postgres.*Leave it open/s);
   other.open();
   await expect.poll(async () => statuses(await w.last()).later).toBe("ok");
   w.press("Down", "Enter");
@@ -167,7 +167,7 @@ test("previews a plan, passes on what to change, and runs the next", async () =>
   const w = await covey(["flow", "Take notes"], ({ op, text }) =>
     op.startsWith("_plan") ? call("submit_plan", text.includes("Shorter") ? revised : NOTES) : "noted",
   );
-  await w.sees(/notes \(generalist, compat\/test\).*Access +read.*Caps +no cost cap, 2,000 steps.*Run this plan\?/s);
+  await w.sees(/notes \(generalist, compat\/test\).*Access +read.*Caps +no cost cap · 2,000 steps.*Run this plan\?/s);
   w.press("Down", "Down", "Enter");
   await w.sees("What should change?");
   w.type("Shorter");
@@ -221,4 +221,12 @@ test("an editor that cannot start is named, and the menu comes back", async () =
   await w.sees(/Cannot start the editor "\.\/no-such-editor".*● Run it/s);
   w.press("C-c");
   await w.ends(130);
+});
+
+test("Ctrl-C at work cancels the run, and clears the view", async () => {
+  const w = await run(NOTES, ({ closed }) => closed.then(() => "too late"));
+  await w.sees("thinking");
+  w.press("C-c");
+  await w.ends(130);
+  expect(w.text()).not.toContain("thinking");
 });
