@@ -44,7 +44,13 @@ export class Repository {
   /** Undefined outside git. */
   static async find(run: RunPlace): Promise<Repository | undefined> {
     const options = { cwd: run.projectDir, env: run.env };
-    const top = await tryGit(["rev-parse", "--show-toplevel"], options);
+    const top = await git(["rev-parse", "--show-toplevel"], options).then(
+      (line) => line.trim(),
+      (error: unknown) => {
+        // To take a repository that git distrusts for none would let agents edit the user's own files.
+        if (!(error instanceof CoveyError) || error.message.includes("safe.directory")) throw error;
+      },
+    );
     if (!top) return undefined;
     const commonDir = await git(["rev-parse", "--path-format=absolute", "--git-common-dir"], options);
     return new Repository(run, realpathSync(top), commonDir.trim());

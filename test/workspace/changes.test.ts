@@ -1,0 +1,88 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { applyRun, diffRun } from "../../src/workspace/worktrees/changes.js";
+import { writeFiles } from "../support/files.js";
+import { read, repository } from "./support.js";
+
+async function finished(files, script: string, { sub = "", before = "" } = {}) {
+  const repo = repository(files, sub);
+  repo.sh(before);
+  const more = async (script: string) =>
+    (await repo.open()).publish(await repo.work("x", (dir) => repo.sh(script, dir)));
+  await more(script);
+  return { ...repo, more };
+}
+
+test("every kind of change is applied, once, beside newer edits and outside the index", async () => {
+  const { top, sh, run } = await finished(
+    { text: "1\n", bin: "\0a", tool: "x", "old/gone": "g", from: "moved\n", f: "f", "d/in": "d", other: "1" },
+    `echo 3 >> text; printf '\\0b' > bin; chmod +x tool; rm -r old f d; mv from 'to é*'; ln -s text link
+     mkdir f; echo in > f/in; echo file > d`,
+    { before: "echo 2 >> text; chmod 600 text" },
+  );
+  const patch = await diffRun(run);
+  expect(patch).toMatch(/rename from from\n/);
+  expect(patch).toContain(" 1\n 2\n+3\n");
+  expect(patch).toContain("GIT binary patch");
+  writeFiles(top, { other: "newer" });
+  const index = sh("cksum .git/index; git rev-parse HEAD");
+  const files = ["bin", "d", "d/in", "f", "f/in", "from", "link", "old/gone", "text", "to é*", "tool"];
+  expect(await applyRun(run)).toEqual({ files });
+  expect(await applyRun(run)).toEqual({ files: [] });
+  expect(sh("cksum .git/index; git rev-parse HEAD")).toBe(index);
+  expect(sh("git add -A; git diff --cached --name-only covey/r1")).toBe("other");
+  expect(sh("ls -l text")).toMatch(/^-rw-------/);
+  expect(existsSync(join(top, "old"))).toBe(false);
+});
+
+test.each([
+  ["an edit", "echo mine > a", "a"],
+  ["a deletion", "rm a", "a"],
+  ["an edit to a file that the run deletes", "echo mine > gone", "gone"],
+  ["a new file of the same name", "mkdir new; echo mine > new/n", "new/n"],
+  ["a file where a folder is needed", "echo mine > new", "new"],
+  ["a link where a folder is needed", "mkdir ../away; ln -s ../away new", "new"],
+  ["a folder where a file is needed", "mkdir -p new/n; echo mine > new/n/x", "new/n/x"],
+])("%s stops the whole apply", async (_, edit, name) => {
+  const script = "echo 2 | tee a > b; rm gone; mkdir new; echo 2 > new/n";
+  const { top, sh, run } = await finished({ a: "1", b: "1", gone: "1" }, script);
+  sh(edit);
+  const before = sh("git status --short; git diff");
+  await expect(applyRun(run)).rejects.toThrow(`you have changed ${name} since`);
+  expect([sh("git status --short; git diff"), read(top, "b")]).toEqual([before, "1"]);
+});
+
+// Permissions do not stop root.
+test.skipIf(process.getuid?.() === 0)("a write that fails undoes those before it", async () => {
+  const { sh, run } = await finished({ a: "1", gone: "1", "z/z": "1" }, "echo 2 | tee a new > z/z; rm gone");
+  sh("chmod a-w z");
+  try {
+    await expect(applyRun(run)).rejects.toThrow("Nothing was applied: cannot write z/z");
+  } finally {
+    sh("chmod u+w z");
+  }
+  expect(sh("git status --short")).toBe("");
+});
+
+test("a resumed run's result goes over the one applied before", async () => {
+  const { sh, run, more } = await finished({ "app/a": "1\n" }, "echo 2 | tee a > b", { sub: "app" });
+  expect(await applyRun(run)).toEqual({ files: ["a", "b"] });
+  await more("echo 3 > a; rm b");
+  await applyRun(run);
+  expect(sh("ls app; cat app/a")).toBe("a\n3");
+});
+
+test("files checked out with CRLF are not taken for edits, and stay so", async () => {
+  const before = "git config core.autocrlf true; rm a; git checkout -q a";
+  const { top, run } = await finished({ a: "1\n" }, "echo 2 >> a", { before });
+  await applyRun(run);
+  expect(read(top, "a")).toBe("1\r\n2\r\n");
+});
+
+test("a run that changed nothing says so", async () => {
+  for (const { run } of [repository({ a: "1" }), await finished({ a: "1" }, "")]) {
+    expect(await diffRun(run)).toBe("");
+    await expect(applyRun(run)).rejects.toThrow("changed nothing");
+  }
+});
