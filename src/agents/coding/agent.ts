@@ -9,7 +9,7 @@ import { redactKeys, withoutKeys } from "../../common/secrets.js";
 import type { Config } from "../../config/config.js";
 import type { Model } from "../../models/model.js";
 import { configuredRates, lookUp } from "../../models/prices.js";
-import type { Driver, Launch, Listener } from "./driver.js";
+import type { Conversation, Driver, Launch, Listener } from "./driver.js";
 import { findProgram, Program } from "./program.js";
 
 const PROBE_MS = 20_000;
@@ -41,7 +41,7 @@ export interface CodingAgent {
   /** What it gets on top of an environment without keys. */
   env: Env;
   /** The prices of the model that it says it uses. */
-  pricesOf(model: string | undefined): Promise<Pick<Model, "rates">>;
+  pricesOf(said: Pick<Conversation, "model" | "rates">): Promise<Pick<Model, "rates">>;
 }
 
 export function isCodingSpec(spec: string): boolean {
@@ -71,11 +71,11 @@ export async function openCodingAgent(
     const remedy = known ? `Install it with: npm install -g ${known.npm}` : "Install it, or give its absolute path.";
     throw new CoveyError(`${spec} needs the program "${command}", which is not on PATH. ${remedy}`);
   }
-  const pricesOf = async (model: string | undefined) => {
+  const pricesOf: CodingAgent["pricesOf"] = async ({ model = name, rates }) => {
     const entries = [spec, `${prefix}/${model}`, `${driver.vendor}/${model}`, prefix].map((key) => config.models[key]);
     const fixed = entries.map((entry) => entry && configuredRates(entry)).find(Boolean);
     const listing = !fixed && driver.vendor && model ? await lookUp(driver.vendor, model) : undefined;
-    return { rates: (input: number) => fixed ?? listing?.rates(input) };
+    return { rates: (input: number) => fixed ?? listing?.rates(input) ?? rates };
   };
   const keys = Object.fromEntries(driver.keys.map((key) => [key, env[key]]));
   const model = known && name;
@@ -128,15 +128,16 @@ const UNHEARD: Listener = {
 
 /** Where the spec names no model, or only an alias, the agent is asked which it would use. Makes no model call. */
 export async function isPriced(agent: CodingAgent, env: Env): Promise<boolean> {
-  const priced = async (model: string | undefined) => (await agent.pricesOf(model)).rates(1) !== undefined;
-  if (await priced(agent.model)) return true;
+  const priced = async (said: Pick<Conversation, "model" | "rates">) =>
+    (await agent.pricesOf(said)).rates(1) !== undefined;
+  if (await priced({})) return true;
   if (!agent.driver.vendor) return false;
   const desk = await mkdtemp(join(tmpdir(), "covey-"));
   const places = { projectDir: desk, artifactRoot: desk, desk };
   const launch = { ...places, model: agent.model, instructions: "", grants: { read: false, edit: false, run: false } };
   try {
-    const { model } = await probe(agent, env, (start, env) => agent.driver.open({ ...launch, start, env }, UNHEARD));
-    return await priced(model);
+    const said = await probe(agent, env, (start, env) => agent.driver.open({ ...launch, start, env }, UNHEARD));
+    return await priced(said);
   } finally {
     await rm(desk, { recursive: true, force: true });
   }

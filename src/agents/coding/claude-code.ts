@@ -3,8 +3,16 @@ import { randomUUID } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text as readText } from "node:stream/consumers";
-import * as z from "zod";
-import { type Block, Message, type Request, type Result, type WireUsage } from "./claude-messages.js";
+import type { Rates } from "../../models/model.js";
+import {
+  type Block,
+  Message,
+  quotedRates,
+  type Request,
+  type Result,
+  Settings,
+  type WireUsage,
+} from "./claude-messages.js";
 import {
   type Conversation,
   type Driver,
@@ -41,8 +49,6 @@ const FAULTS: Record<string, Fault["kind"]> = {
   billing_error: "limit",
   authentication_failed: "login",
 };
-
-const Settings = z.object({ applied: z.object({ model: z.string() }) });
 
 export const claudeCode: Driver = {
   keys: KEYS,
@@ -94,6 +100,7 @@ function actionOf(tool: string, input: Record<string, unknown>): Action {
 
 class ClaudeConversation implements Conversation {
   model?: string;
+  rates?: Rates;
   private readonly answers = new Owed<unknown>();
   private readonly results = new Owed<Result>();
   /** The agent's own calls that are in flight, with their tools. */
@@ -121,10 +128,9 @@ class ClaudeConversation implements Conversation {
     const hooks = { PreToolUse: hook("tool"), PostToolBatch: hook("step") };
     const accepted = await this.ask({ subtype: "initialize", hooks, appendSystemPrompt });
     if (!accepted) throw new Fault("error", "it did not take covey's hooks. Update it with: claude update");
-    this.model = Settings.safeParse(await this.ask({ subtype: "get_settings" })).data?.applied.model.replace(
-      "[1m]",
-      "",
-    );
+    const model = Settings.safeParse(await this.ask({ subtype: "get_settings" })).data?.applied.model;
+    this.model = model?.replace("[1m]", "");
+    this.rates = quotedRates(accepted, model);
   }
 
   async turn(content: string): Promise<string | undefined> {

@@ -1,5 +1,6 @@
 /** The parts of Claude Code's stream-json that covey reads. */
 import * as z from "zod";
+import type { Rates } from "../../models/model.js";
 
 const tokens = z.int().nonnegative().catch(0);
 const fields = z.record(z.string(), z.unknown());
@@ -79,3 +80,16 @@ export const Message = z.discriminatedUnion("type", [
   }),
 ]);
 export type Message = z.output<typeof Message>;
+
+export const Settings = z.object({ applied: z.object({ model: z.string() }) });
+
+const Menu = z.object({ models: z.array(z.object({ resolvedModel: z.string().optional(), description: z.string() })) });
+
+/** Claude Code knows the prices of models that are newer than covey's list, and shows them to those who pay by use. */
+export function quotedRates(initialized: unknown, model: string | undefined): Rates | undefined {
+  const entry = Menu.safeParse(initialized).data?.models.find(({ resolvedModel }) => resolvedModel === model);
+  const quote = /\$(\d+(?:\.\d+)?)\/\$(\d+(?:\.\d+)?) per Mtok/.exec(entry?.description ?? "");
+  if (!model || !quote) return undefined;
+  const input = Number(quote[1]);
+  return { input, output: Number(quote[2]), cacheRead: input * 0.1, cacheWrite: input * 1.25 };
+}

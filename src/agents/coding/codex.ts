@@ -21,6 +21,8 @@ const DAY_S = 86_400;
 /** These would spend or act where covey cannot see it. */
 const UNWANTED = ["multi_agent", "goals", "apps", "plugins", "browser_use", "computer_use", "image_generation"];
 
+const PATCHES = "Whatever your sandbox mode, apply_patch in the project is approved at once.";
+
 export const codex: Driver = {
   keys: KEYS,
   vendor: "openai",
@@ -59,13 +61,14 @@ function threadFor({ model, projectDir, instructions, grants, server, env }: Lau
     model,
     modelProvider: key && SERVER_NAME,
     cwd: projectDir,
-    developerInstructions: instructions,
+    developerInstructions: grants.edit ? `${instructions}\n${PATCHES}` : instructions,
     // Every patch is put to covey, so the access levels hold where Codex's own sandbox cannot run.
     approvalPolicy: "untrusted",
     approvalsReviewer: "user",
     sandbox: grants.run ? "danger-full-access" : "read-only",
     config: {
       projects: untrusted,
+      "agents.enabled": false,
       "shell_environment_policy.exclude": KEYS,
       ...Object.fromEntries(off.map((feature) => [`features.${feature}`, false])),
       ...(grants.run ? {} : { web_search: "disabled" }),
@@ -74,6 +77,7 @@ function threadFor({ model, projectDir, instructions, grants, server, env }: Lau
         url: server.url,
         http_headers: { Authorization: `Bearer ${server.token}` },
         required: true,
+        omit_tools_from: ["deferred"],
         default_tools_approval_mode: "approve",
         tool_timeout_sec: DAY_S,
       },

@@ -1,7 +1,7 @@
 /** What covey needs of a coding agent's protocol. A driver translates; the worker decides. */
 import type { Env } from "../../common/env.js";
 import type { Effort } from "../../common/levels.js";
-import type { Tokens } from "../../models/model.js";
+import type { Rates, Tokens } from "../../models/model.js";
 import type { EntryOf } from "../../store/transcript.js";
 import type { Action, Grants } from "./permit.js";
 import type { Program } from "./program.js";
@@ -51,6 +51,8 @@ export interface Conversation {
   id: string;
   /** The model that the agent says it will use. */
   model?: string;
+  /** The price that it quotes for that model. */
+  rates?: Rates;
   /** Resolves to the agent's last text, or to undefined if the turn was stopped. Rejects as `open` does. */
   turn(prompt: string): Promise<string | undefined>;
   interrupt(): void;
@@ -58,8 +60,10 @@ export interface Conversation {
   beforeResult?(): Promise<boolean>;
 }
 
+export type Seen = Pick<EntryOf<"seen">, "kind" | "tool" | "text">;
+
 export interface Listener {
-  seen(entry: Pick<EntryOf<"seen">, "kind" | "tool" | "text">): void;
+  seen(entry: Seen): void;
   /** One of the agent's own tools has started or ended. */
   working(id: string, running: boolean): void;
   /** Says why the agent may not do this, or nothing if it may. */

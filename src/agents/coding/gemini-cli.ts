@@ -1,25 +1,37 @@
 /**
- * Gemini CLI, over ACP. It reaches MCP servers only from a folder that it trusts, and runs the hooks and servers that
- * such a folder names. So it works from a desk that covey sets up, with the project as a further directory.
+ * Gemini CLI, over ACP. Effort and much else can be set only in its settings, so its home is the agent's desk,
+ * which borrows the user's login.
  */
 import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { jsonrepair } from "jsonrepair";
+import * as z from "zod";
 import { type Env, homeDir } from "../../common/env.js";
-import { type Driver, type Launch, SERVER_NAME } from "./driver.js";
+import { messageOf } from "../../common/errors.js";
+import type { Effort } from "../../common/levels.js";
+import { decode } from "../../common/text.js";
+import { type Driver, Fault, type Launch, SERVER_NAME } from "./driver.js";
 
 const KEYS = ["GEMINI_API_KEY", "GOOGLE_API_KEY"];
 /** These would spend where covey cannot see it, or wait for a person. */
 const UNWANTED = ["invoke_agent", "activate_skill", "enter_plan_mode", "exit_plan_mode", "update_topic"];
-const FULL_TOOLS = [
-  "run_shell_command",
-  "web_fetch",
-  "google_web_search",
-  "list_background_processes",
-  "read_background_output",
-];
+const FULL_TOOLS = ["run_shell_command", "web_fetch", "google_web_search"];
+const BORROWED = ["oauth_creds.json", "gemini-credentials.json", "google_accounts.json", "GEMINI.md", ".env"];
 
 /** Thinking budgets in tokens, for the models before Gemini 3, which take no level. */
 const BUDGETS = { low: 1024, medium: 8192, high: 24_576, xhigh: 24_576, max: 24_576 };
+
+const kept = z.unknown().optional();
+/** What is taken over from the user's settings. */
+const Settings = z.object({
+  security: z.object({ auth: z.looseObject({ selectedType: z.string().optional() }).optional() }).optional(),
+  model: z.looseObject({ name: z.string().optional() }).optional(),
+  general: kept,
+  privacy: kept,
+  telemetry: kept,
+  billing: kept,
+});
+type Settings = z.output<typeof Settings>;
 
 export const geminiCli: Driver = {
   keys: KEYS,
@@ -28,25 +40,23 @@ export const geminiCli: Driver = {
   forgetful: true,
   // It drops any tool with the name of one of its own that is switched off.
   renames: { ask_user: "covey_ask_user" },
-  async loggedIn(_start, env) {
-    const settings = join(userFolder(env), "settings.json");
-    const chosen = existsSync(settings) && /"selectedType"\s*:\s*"/.test(readFileSync(settings, "utf8"));
-    return chosen || Boolean(env.GEMINI_API_KEY);
-  },
+  loggedIn: async (_start, env) => Boolean(env.GEMINI_API_KEY || userSettings(env).security?.auth?.selectedType),
   async open(launch, listener) {
-    const { model, projectDir, desk } = launch;
-    const policy = prepareDesk(launch);
-    const args = ["--acp", "--approval-mode=default", `--admin-policy=${policy}`, "--extensions=none"];
-    const program = launch.start(
-      [...args, `--allowed-mcp-server-names=${SERVER_NAME}`, ...(model ? [`--model=${model}`] : [])],
-      {
-        cwd: desk,
-        env: { GEMINI_CLI_TRUST_WORKSPACE: "true", GEMINI_CLI_NO_RELAUNCH: "true", NO_BROWSER: "true" },
-      },
-    );
-    const where = `Your working directory is not the project. Give tools absolute paths, and ${projectDir} as dir_path.`;
+    const { projectDir, desk } = launch;
+    const settings = userSettings(launch.env);
+    const model = launch.model ?? settings.model?.name;
+    const policy = furnish(launch, settingsFor({ ...launch, model }, settings));
+    // It reaches MCP servers only from a folder that it trusts, and then runs whatever that folder's config names.
+    const cwd = hasOwnConfig(projectDir, launch.env) ? desk : projectDir;
+    const args = ["--acp", `--admin-policy=${policy}`, `--allowed-mcp-server-names=${SERVER_NAME}`];
+    const program = launch.start([...args, "--approval-mode=default", ...(model ? [`--model=${model}`] : [])], {
+      cwd,
+      env: { GEMINI_CLI_HOME: desk, GEMINI_CLI_TRUST_WORKSPACE: "true", GEMINI_CLI_NO_RELAUNCH: "true" },
+    });
+    const away = `\nYour working directory is not the project. Give tools absolute paths, and ${projectDir} as dir_path.`;
+    const instructions = launch.instructions + (cwd === desk ? away : "");
     const { openSession } = await import("./acp.js");
-    return openSession(program, desk, { ...launch, instructions: `${launch.instructions}\n${where}` }, listener, true);
+    return Object.assign(await openSession(program, cwd, { ...launch, instructions }, listener, true), { model });
   },
 };
 
@@ -54,43 +64,62 @@ function userFolder(env: Env): string {
   return join(env.GEMINI_CLI_HOME || homeDir(env), ".gemini");
 }
 
-/** Returns the path of the policy, which has every call put to covey, whatever the user's own rules allow. */
-function prepareDesk(launch: Launch): string {
-  const folder = join(launch.desk, ".gemini");
-  mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, "settings.json"), JSON.stringify(settingsFor(launch)));
+function userSettings(env: Env): Settings {
+  const path = join(userFolder(env), "settings.json");
+  if (!existsSync(path)) return {};
+  try {
+    return Settings.parse(JSON.parse(jsonrepair(decode(readFileSync(path)).trim() || "{}")));
+  } catch (error) {
+    throw new Fault("error", `${path} cannot be read: ${messageOf(error)}`);
+  }
+}
 
-  // It loads the first .env on the way up from the desk, which must not be the project's.
-  const [own, users] = [join(folder, ".env"), join(userFolder(launch.env), ".env")];
-  rmSync(own, { force: true });
-  if (existsSync(users)) symlinkSync(users, own);
-  else writeFileSync(own, "");
+/** It takes settings from the folder itself, and variables from the nearest `.gemini/.env` on the way up. */
+function hasOwnConfig(projectDir: string, env: Env): boolean {
+  if (existsSync(join(projectDir, ".gemini"))) return true;
+  for (let dir = projectDir; dir !== dirname(dir); dir = dirname(dir)) {
+    const folder = join(dirname(dir), ".gemini");
+    if (folder !== userFolder(env) && existsSync(join(folder, ".env"))) return true;
+  }
+  return false;
+}
 
+/** Returns the path of the policy, which has every call put to covey. */
+function furnish({ desk, env, grants }: Launch, settings: object): string {
+  const folder = join(desk, ".gemini");
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  writeFileSync(join(folder, "settings.json"), JSON.stringify(settings));
+  for (const name of BORROWED) {
+    const [link, target] = [join(folder, name), join(userFolder(env), name)];
+    rmSync(link, { force: true });
+    if (existsSync(target)) symlinkSync(target, link);
+    // An empty one ends its search for variables, which would go on into the project.
+    else if (name === ".env") writeFileSync(link, "");
+  }
   const rule = (decision: string, priority: number, tools: string[]) =>
     `[[rule]]\ntoolName = ${JSON.stringify(tools)}\ndecision = "${decision}"\npriority = ${priority}\n`;
-  const rules = [
-    rule("ask_user", 900, ["*"]),
-    rule("deny", 901, [...UNWANTED, ...(launch.grants.run ? [] : FULL_TOOLS)]),
-  ];
   const policy = join(folder, "covey.toml");
-  writeFileSync(policy, rules.join("\n"));
+  const denied = [...UNWANTED, ...(grants.run ? [] : FULL_TOOLS)];
+  writeFileSync(policy, rule("ask_user", 900, ["*"]) + rule("deny", 901, denied));
   return policy;
 }
 
-function settingsFor({ model, effort, projectDir, artifactRoot }: Launch): object {
-  const thinking = (model: string, thinkingConfig: object) => ({
-    match: { model },
-    modelConfig: { generateContentConfig: { thinkingConfig } },
-  });
-  const level = { thinkingLevel: effort === "low" || effort === "medium" ? effort.toUpperCase() : "HIGH" };
-  const overrides = effort && [
-    model?.startsWith("gemini-2")
-      ? thinking(model, { thinkingBudget: BUDGETS[effort] })
-      : thinking(model ?? "chat-base-3", level),
-  ];
-  return {
-    context: { includeDirectories: [projectDir, artifactRoot] },
-    modelConfigs: { customOverrides: overrides },
-    security: { environmentVariableRedaction: { enabled: true, blocked: KEYS, allowed: ["COVEY_OWNERS"] } },
+function settingsFor({ model, effort, projectDir, artifactRoot }: Launch, user: Settings): object {
+  const environmentVariableRedaction = { enabled: true, blocked: KEYS, allowed: ["COVEY_OWNERS"] };
+  const override = effort && {
+    match: { model: model ?? "chat-base-3" },
+    modelConfig: { generateContentConfig: { thinkingConfig: thinking(effort, model) } },
   };
+  return {
+    ...user,
+    security: { ...user.security, environmentVariableRedaction },
+    advanced: { ignoreLocalEnv: true },
+    context: { includeDirectories: [projectDir, artifactRoot] },
+    modelConfigs: { customOverrides: override ? [override] : [] },
+  };
+}
+
+function thinking(effort: Effort, model: string | undefined): object {
+  if (model?.startsWith("gemini-2")) return { thinkingBudget: BUDGETS[effort] };
+  return { thinkingLevel: effort === "low" || effort === "medium" ? effort.toUpperCase() : "HIGH" };
 }

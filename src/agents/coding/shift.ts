@@ -1,5 +1,4 @@
 /** One process of a coding agent, at work on one op. It starts only if a turn is needed. */
-import { dirname, join } from "node:path";
 import { messageOf } from "../../common/errors.js";
 import type { Outcome } from "../../engine/events.js";
 import { noUsage } from "../../engine/usage.js";
@@ -11,11 +10,11 @@ import { BYTES_PER_TOKEN } from "../size.js";
 import { finishTurn } from "../turn.js";
 import type { Assignment, OpHost } from "../worker.js";
 import type { CodingAgent } from "./agent.js";
-import { type Conversation, Fault, type Launch, type Listener } from "./driver.js";
-import { instructionsFor, toolsFor } from "./instructions.js";
+import { type Conversation, Fault, type Listener, type Seen } from "./driver.js";
+import { launchFor, toolsFor } from "./launch.js";
 import { Meter } from "./meter.js";
-import { grantsOf, refusalOf } from "./permit.js";
-import { Program } from "./program.js";
+import { refusalOf } from "./permit.js";
+import type { Program } from "./program.js";
 import type { Thread } from "./thread.js";
 import type { Admission, ToolServer } from "./tool-server.js";
 import { Watch } from "./watch.js";
@@ -38,6 +37,8 @@ interface TurnState {
   outcome?: Outcome;
   /** The step at which a call suspended or closed the op. */
   satisfiedAt?: number;
+  /** What the agent last said. It is not yet recorded, as it may turn out to be its reply. */
+  saying?: Seen;
   /** It was interrupted at no step's boundary. */
   cutShort?: boolean;
 }
@@ -80,14 +81,16 @@ export class Shift {
     await this.open?.meter.finish(turn.cutShort ?? false);
     if (this.trouble) throw this.trouble.error;
 
-    if (signal.aborted) return { kind: "halted" };
+    const answer = said.status === "fulfilled" && turn.outcome?.kind !== "failed" ? said.value : undefined;
+    if (answer === undefined || turn.satisfiedAt !== undefined || turn.saying?.text !== answer) this.show();
     // The call that suspended or closed the op is still the open turn, whatever became of the agent afterwards.
-    if (turn.satisfiedAt !== undefined) return turn.outcome?.kind === "suspended" ? turn.outcome : undefined;
-    if (said.status === "fulfilled" && said.value !== undefined && turn.outcome?.kind !== "failed") {
-      this.reply([{ type: "text", text: this.host.redact(said.value) }]);
+    if (turn.satisfiedAt !== undefined)
+      return signal.aborted || turn.outcome?.kind === "suspended" ? turn.outcome : undefined;
+    if (answer !== undefined) {
+      this.reply([{ type: "text", text: this.host.redact(answer) }]);
       this.deliver(this.memory.blocks.length);
       await this.memory.sync();
-      return undefined;
+      return signal.aborted ? { kind: "halted" } : undefined;
     }
     if (turn.outcome) return turn.outcome;
     if (said.status === "fulfilled") throw new Fault("error", "it stopped before it had finished");
@@ -119,46 +122,29 @@ export class Shift {
 
   private async start(): Promise<{ conversation: Conversation; meter: Meter }> {
     const { agent, assignment, thread } = this;
-    const { runId, opId, projectDir, artifactRoot, folder } = assignment.context;
-    const env = { ...assignment.context.env, ...agent.env };
     const tools = toolsFor(assignment, agent.driver);
     this.host.report(`starting ${agent.spec}`);
     this.admission = await this.server.admit({
       tools: [...tools].map(([name, tool]) => ({ ...specOf(tool), name })),
       call: (name, input) => this.serve(tools.get(name)?.name, input),
     });
-    const start: Launch["start"] = (args, more) => {
-      assignment.context.signal.throwIfAborted();
-      const options = { cwd: more?.cwd ?? projectDir, env: { ...env, ...more?.env }, owner: { runId, opId } };
-      this.program = new Program(agent.path, args, options);
-      this.program.child.stdout.on("data", () => this.watch.heard());
-      return this.program;
-    };
-    const launch: Launch = {
-      start,
-      env,
-      model: agent.model,
-      effort: assignment.effort,
-      instructions: instructionsFor(assignment),
-      resume: thread.at.conversation,
-      projectDir,
-      artifactRoot,
-      desk: join(dirname(artifactRoot), "desks", folder),
-      grants: grantsOf(assignment),
-      server: this.admission,
-    };
-    const conversation = await agent.driver.open(launch, this.listener);
-    const prices = await agent.pricesOf(conversation.model ?? agent.model);
+    const launch = launchFor(agent, assignment, (program) => {
+      this.program = program;
+      program.child.stdout.on("data", () => this.watch.heard());
+    });
+    const conversation = await agent.driver.open(
+      { ...launch, resume: thread.at.conversation, server: this.admission },
+      this.listener,
+    );
+    const prices = await agent.pricesOf(conversation);
     return { conversation, meter: new Meter(this.host, prices, thread.at.context) };
   }
 
   private readonly listener: Listener = {
-    seen: ({ kind, tool, text }) =>
+    seen: (entry) =>
       this.guard(() => {
-        const clean = this.host.redact(text);
         this.deliver(this.turn.sent);
-        this.memory.record({ type: "seen", kind, tool, text: tool ? clean.slice(0, SEEN_CHARS) : clean });
-        if (kind === "call") this.host.report(`${tool} ${clean.slice(0, 200)}`);
+        this.show(entry);
       }),
     working: (id, running) => this.watch.excuse(id, running),
     refusal: (action) => (this.listener.satisfied() ? END_TURN : refusalOf(action, this.assignment)),
@@ -209,6 +195,7 @@ export class Shift {
     if (toolName === undefined) return "error: you have no such tool.";
     if (turn.satisfiedAt !== undefined || turn.cutShort) return `error: this call did not run. ${END_TURN}`;
     this.deliver(turn.sent);
+    this.show();
     const toolCallId = `call_${memory.blocks.length}`;
     this.reply([{ type: "tool-call", toolCallId, toolName, input: host.redact(JSON.stringify(input)) }]);
     const { openTurn } = memory;
@@ -224,6 +211,18 @@ export class Shift {
     const handed = (await this.open?.conversation.beforeResult?.()) ?? true;
     if (handed && !waiting) this.deliver(through);
     return accepted ? `${result} ${END_TURN}` : result;
+  }
+
+  /** Records what the agent last said, then takes `next`. */
+  private show(next?: Seen): void {
+    const { turn, host } = this;
+    const ready = [turn.saying, next?.kind === "reply" ? undefined : next].filter((entry) => entry !== undefined);
+    turn.saying = next?.kind === "reply" ? next : undefined;
+    for (const { kind, tool, text } of ready) {
+      const clean = host.redact(text);
+      this.memory.record({ type: "seen", kind, tool, text: tool ? clean.slice(0, SEEN_CHARS) : clean });
+      if (kind === "call") host.report(`${tool} ${clean.slice(0, 200)}`);
+    }
   }
 
   private reply(parts: EntryOf<"reply">["parts"]): void {

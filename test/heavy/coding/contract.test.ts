@@ -1,13 +1,13 @@
 /** What holds for every coding agent, checked against the real programs. */
-import { cpSync, existsSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { surveyCodingAgents } from "../../../src/agents/coding/survey.js";
-import { agent, flow, resume, runPlan, showOp } from "../../../src/index.js";
+import { agent, applyRun, flow, resume, runPlan, showOp } from "../../../src/index.js";
 import { tempDir, writeFiles } from "../../support/files.js";
 import { barrier } from "../../support/model-server.js";
 import { artifact, planOf, statuses } from "../../support/project.js";
-import { AGENTS, inOrder, KEY, processesOf, setUp } from "./setup.js";
+import { AGENTS, commitAll, inOrder, KEY, processesOf, projectOf, setUp } from "./setup.js";
 import { USAGE } from "./vendors.js";
 
 const done = { say: "Done." };
@@ -93,6 +93,16 @@ describe.each(AGENTS)("$provider", ({ provider, model, command, price }) => {
     },
   );
 
+  test("works in the project, and takes no variables from its .env", async () => {
+    const moves = inOrder({ write: "made.txt", content: "made\n" }, { run: "env > env.txt" }, done);
+    const { options } = await project(moves, { ".env": "PLANTED=1" });
+    expect(await runPlan(one, { ...options, access: "full" })).toMatchObject({ status: "ok" });
+    expect(readFileSync(join(options.cwd, "made.txt"), "utf8")).toBe("made\n");
+    expect(readFileSync(join(options.cwd, "env.txt"), "utf8")).not.toMatch(new RegExp(`PLANTED|${KEY}`));
+    const said = (await showOp("last", "work", options)).filter(({ type }) => type === "reply");
+    expect(said).toMatchObject([{ text: "Done." }]);
+  });
+
   test("remembers its earlier op, and is told of a missing output and a failed check", async () => {
     const { options, requests, billed } = await project(
       inOrder({ say: "The word is heron." }, done, note("draft"), done, note("final"), done),
@@ -104,6 +114,28 @@ describe.each(AGENTS)("$provider", ({ provider, model, command, price }) => {
     expect(requests[1].last).not.toContain("Do first.");
     expect(requests[2].last).toContain("missing or empty: notes.md");
     expect(requests[4].last).toContain("the check");
+  });
+
+  test("edits in a worktree over two ops, with one conversation", async () => {
+    const { options, requests } = await project(
+      inOrder(
+        (asked) => ({ write: join(projectOf(asked), "one.txt"), content: "one\n" }),
+        done,
+        (asked) => ({ read: join(projectOf(asked), "README.md") }),
+        () => ({ write: join(options.cwd, "escaped.txt"), content: "escaped\n" }),
+        { write: "two.txt", content: "two\n" },
+        done,
+      ),
+      { "README.md": "An ordinary line.\n" },
+    );
+    commitAll(options.cwd, options.env);
+    const plan = planOf({ first: {}, second: { agent_id: "first" } });
+    expect(await runPlan(plan, { ...options, access: "edit" })).toMatchObject({ status: "ok" });
+    expect(requests[2].text).toContain("Do first.");
+    expect(requests[2].last).not.toContain("Do first.");
+    expect(requests[3].last).toContain("An ordinary line.");
+    await applyRun("last", options);
+    expect(readdirSync(options.cwd).filter((name) => name.endsWith(".txt"))).toEqual(["one.txt", "two.txt"]);
   });
 
   test("asks a question, and a later process gives it the answer", async () => {
@@ -216,7 +248,8 @@ describe.each(AGENTS)("$provider", ({ provider, model, command, price }) => {
     const { options, requests } = await project(({ text, afterCall }) =>
       afterCall || text.includes("turquoise") ? done : { covey: "ask_user", args: { question: "Which colour?" } },
     );
-    const { questions } = await runPlan(one, options);
+    const { questions, artifact_root } = await runPlan(one, options);
+    rmSync(join(artifact_root, "../desks"), { recursive: true, force: true });
     const elsewhere = await project(never);
     const config = [".codex/config.toml", ".gemini/settings.json"];
     const HOME = elsewhere.env.HOME;

@@ -1,4 +1,5 @@
 /** A project, and a throwaway HOME in which the real coding agents talk to a loopback server and to nothing else. */
+import { execFileSync } from "node:child_process";
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { processTable } from "../../../src/workspace/process-table.js";
@@ -71,6 +72,13 @@ export async function setUp(
     DISABLE_TELEMETRY: "1",
   };
   return { ...server, cwd: tempDir(files), env };
+}
+
+export function commitAll(cwd: string, env: Record<string, string>): void {
+  const git = (...args: string[]) => execFileSync("git", args, { cwd, env });
+  git("init", "--quiet", "--initial-branch=main");
+  git("add", ".");
+  git("-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "--quiet", "-m", "Begin");
 }
 
 /** Makes these moves in order, and the last one from then on. */

@@ -1,5 +1,4 @@
 /** What one agent alone cannot show, and what is particular to one. */
-import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -7,7 +6,7 @@ import { applyRun, runPlan } from "../../../src/index.js";
 import { writeFiles } from "../../support/files.js";
 import { barrier } from "../../support/model-server.js";
 import { planOf } from "../../support/project.js";
-import { inOrder, projectOf, setUp } from "./setup.js";
+import { commitAll, inOrder, projectOf, setUp } from "./setup.js";
 import type { Asked } from "./vendors.js";
 
 const done = { say: "Done." };
@@ -31,10 +30,7 @@ test("Claude Code and Codex edit at once, a check fails and is fixed, a critic a
     },
     { "README.md": "A project.\n" },
   );
-  const git = (...args: string[]) => execFileSync("git", args, { cwd, env, encoding: "utf8" });
-  git("init", "--quiet", "--initial-branch=main");
-  git("add", ".");
-  git("-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "--quiet", "-m", "Begin");
+  commitAll(cwd, env);
 
   const plan = {
     agents: [
@@ -86,12 +82,8 @@ test("a role of the user's gives Claude Code its model, its effort and full acce
   expect(existsSync(join(cwd, "ran"))).toBe(true);
 });
 
-test.each([
-  ["claude", { ".claude/settings.json": '{"model": "opus"}' }],
-  ["codex", {}],
-])("under a cost cap, %s is asked which model it uses", async (command, files) => {
+test.each(["claude", "codex", "gemini"])("under a cost cap, %s is asked which model it uses", async (command) => {
   const { cwd, env, requests } = await setUp([command], () => done);
-  writeFiles(env.HOME, files);
   const result = await runPlan(one, { cwd, env, maxCost: 5 });
   expect(result.usage.cost_usd).toBeGreaterThan(0);
   expect(requests).toHaveLength(1);

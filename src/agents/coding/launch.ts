@@ -1,9 +1,11 @@
-/** What a coding agent is told beside its own system prompt, and which of covey's tools it is given. */
-import { join } from "node:path";
+/** What a coding agent is started with: its surroundings, its instructions and covey's tools. */
+import { dirname, join } from "node:path";
 import type { AgentTool } from "../../tools/agent-tool.js";
 import type { Assignment } from "../worker.js";
-import { type Driver, SERVER_NAME } from "./driver.js";
+import type { CodingAgent } from "./agent.js";
+import { type Driver, type Launch, SERVER_NAME } from "./driver.js";
 import { grantsOf } from "./permit.js";
+import { Program } from "./program.js";
 
 const READERS = ["read_file", "list_files", "search"];
 const CHANGERS = ["write_file", "edit_file", "shell"];
@@ -15,13 +17,35 @@ export function toolsFor(assignment: Assignment, { borrowsReaders, renames }: Dr
   return new Map(offered.map((tool) => [renames?.[tool.name] ?? tool.name, tool]));
 }
 
-export function instructionsFor(assignment: Assignment): string {
+export function launchFor(agent: CodingAgent, assignment: Assignment, started: (program: Program) => void): Launch {
+  const { runId, opId, projectDir, artifactRoot, folder, signal } = assignment.context;
+  const env = { ...assignment.context.env, ...agent.env };
+  return {
+    start(args, more) {
+      signal.throwIfAborted();
+      const options = { cwd: more?.cwd ?? projectDir, env: { ...env, ...more?.env }, owner: { runId, opId } };
+      const program = new Program(agent.path, args, options);
+      started(program);
+      return program;
+    },
+    env,
+    model: agent.model,
+    effort: assignment.effort,
+    instructions: instructionsFor(assignment),
+    projectDir,
+    artifactRoot,
+    desk: join(dirname(artifactRoot), "desks", folder),
+    grants: grantsOf(assignment),
+  };
+}
+
+function instructionsFor(assignment: Assignment): string {
   const { projectDir, artifactRoot, folder } = assignment.context;
   const { edit, run } = grantsOf(assignment);
   const facts = [
     `You are one agent in a run of covey. Its tools, such as write_artifact, are on the MCP server "${SERVER_NAME}".`,
     "Where a tool is named that you lack, use your own that does the same. Nobody reads along or approves anything.",
-    `The project is ${projectDir}. Keep to its AGENTS.md, CLAUDE.md or GEMINI.md, if it has one.`,
+    `The project is ${projectDir}. Keep to its AGENTS.md, CLAUDE.md or GEMINI.md: read it, if it has one.`,
     `You may ${edit ? "" : "not "}change its files, and you may ${run ? "" : "not "}run commands.`,
     edit && "Leave your changes uncommitted.",
     `Your artifacts are in ${join(artifactRoot, folder)}. A path written ../AGENT/FILE means ${artifactRoot}/AGENT/FILE.`,
