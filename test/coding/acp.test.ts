@@ -86,6 +86,13 @@ test.each([
   expect(logged("prompt")[1].includes("Do work.")).toBe(retold);
 });
 
+test("a synthesis is given no more than the budget can pay for", async () => {
+  const { options, logged } = await scripted([[{ say: "A long line.\n".repeat(5000) }], [done]]);
+  const result = await runPlan(planOf({ work: {} }, { synthesis: true }), { ...options, maxTokens: 10_000 });
+  expect(result).toMatchObject({ status: "ok", result: "Done." });
+  expect(logged("prompt")[1]).toContain(`${result.artifact_root}/work/`);
+});
+
 test("a critic has three tries at a verdict", async () => {
   const bad = (reason: number) => ({ covey: "submit_verdict", args: { reason } });
   const { options } = await scripted([[bad(1), bad(2), bad(3), done]]);

@@ -1,6 +1,8 @@
 /** Carries out an op with a coding agent. Its turns are judged exactly as an API model's replies are. */
 import type { Outcome } from "../../engine/events.js";
 import type { Memory } from "../memory.js";
+import { BYTES_PER_TOKEN } from "../size.js";
+import { worstPrices } from "../step.js";
 import { beginOp, finishTurn } from "../turn.js";
 import type { Assignment, OpHost, Worker } from "../worker.js";
 import type { CodingAgent } from "./agent.js";
@@ -21,7 +23,8 @@ export function codingWorker(
   return {
     opaque: true,
     async run(assignment, memory, host) {
-      beginOp(assignment, memory, (seen) => assignment.brief.render(BRIEF_ROOM, seen, true));
+      const room = assignment.fresh ? await affordableRoom(agent, host) : BRIEF_ROOM;
+      beginOp(assignment, memory, (seen) => assignment.brief.render(room, seen, true));
       const thread = new Thread(memory, agent.provider);
       const attempt = () => work(new Shift(agent, server, thread, assignment, memory, host), assignment, memory, host);
       let end = await attempt();
@@ -42,6 +45,13 @@ export function codingWorker(
       return { kind: "halted" };
     },
   };
+}
+
+/** Synthesis must deliver on whatever is left of the budget. Half is kept for the agent's own prompt. */
+async function affordableRoom(agent: CodingAgent, host: OpHost): Promise<number> {
+  const tokens = host.affordableInput(worstPrices(await agent.pricesOf({}), BRIEF_ROOM / BYTES_PER_TOKEN));
+  // None is affordable at a price that only the agent can tell, and then its own reservation decides.
+  return tokens > 0 ? Math.min(BRIEF_ROOM, (tokens * BYTES_PER_TOKEN) / 2) : BRIEF_ROOM;
 }
 
 async function work(shift: Shift, assignment: Assignment, memory: Memory, host: OpHost): Promise<Outcome | Fault> {

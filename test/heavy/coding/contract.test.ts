@@ -1,15 +1,16 @@
 /** What holds for every coding agent, checked against the real programs. */
-import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { surveyCodingAgents } from "../../../src/agents/coding/survey.js";
 import { agent, applyRun, flow, resume, runPlan, showOp } from "../../../src/index.js";
+import { useCli } from "../../support/cli.js";
 import { tempDir, writeFiles } from "../../support/files.js";
-import { barrier } from "../../support/model-server.js";
 import { artifact, planOf, statuses } from "../../support/project.js";
 import { AGENTS, commitAll, inOrder, KEY, processesOf, projectOf, setUp } from "./setup.js";
 import { USAGE } from "./vendors.js";
 
+const covey = useCli();
 const done = { say: "Done." };
 const never = () => new Promise<never>(() => {});
 const note = (content: string) => ({ covey: "write_artifact", args: { name: "notes.md", content } });
@@ -208,27 +209,24 @@ describe.each(AGENTS)("$provider", ({ provider, model, command, price }) => {
     expect(processesOf(result.run_id)).toEqual([]);
   });
 
-  test("resumes its conversation from the files that a killed covey leaves", async () => {
-    const hanging = barrier();
-    const hang = () => {
-      hanging.open();
+  test("goes on with its conversation after covey is killed", async () => {
+    const kill = () => {
+      first.child.kill("SIGKILL");
       return never();
     };
-    const { options, requests } = await project(inOrder(note("half way"), hang, done));
-    const cancel = new AbortController();
-    const run = runPlan(one, { ...options, signal: cancel.signal });
-    await hanging.promise;
-    const [runs, copy] = [join(options.cwd, ".covey"), tempDir()];
-    cpSync(runs, copy, { recursive: true, filter: (path) => !path.includes("/owners/") });
-    cancel.abort();
-    await run;
-    rmSync(runs, { recursive: true });
-    cpSync(copy, runs, { recursive: true });
+    const { options, requests } = await project(inOrder(note("half way"), kill, done), {
+      "plan.json": JSON.stringify(one),
+    });
+    const first = covey(["run", "plan.json", "--model", model], options);
+    expect((await first).code).toBeNull();
 
-    expect(await resume("last", options)).toMatchObject({ status: "ok" });
+    const { json } = await covey(["resume", "--json"], options);
+    expect(json.status).toBe("ok");
     expect(requests).toHaveLength(3);
-    expect(JSON.stringify(requests[2].body)).toContain("half way");
-    expect(requests[2].last).toContain("You were stopped");
+    expect(JSON.stringify(requests[2].body)).toMatch(/Do work\..*half way/);
+    // Gemini CLI may drop the turn when it loses its client, so it is told the turn again.
+    if (provider !== "gemini-cli") expect(requests[2].last).not.toContain("Do work.");
+    expect(processesOf(json.run_id)).toEqual([]);
   });
 
   test("keeps the turn that a cancel cut short", async () => {
