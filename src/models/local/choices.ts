@@ -1,5 +1,6 @@
 import type { ModelRequest, ToolSpec } from "../model.js";
 import { resultText } from "./prompt.js";
+import type { SourceFile } from "./proofread.js";
 
 export const WRITE = "write_artifact";
 const READ = "read_file";
@@ -14,13 +15,13 @@ const MOST_REFUSALS = 3;
 export interface Choices {
   tools: ToolSpec[];
   mayAnswer: boolean;
-  /** Whether the work is already in a file, so that one line is answer enough. */
-  delivered: boolean;
+  /** The op's files, once all are written. One line is then answer enough. */
+  delivered: string[];
 }
 
 interface Exchange {
   tool: string;
-  input: unknown;
+  input: { name?: unknown; path?: unknown; offset?: unknown };
   result: string;
 }
 
@@ -30,29 +31,36 @@ export function choices({ tools, owed, messages }: ModelRequest): Choices {
   const last = exchanges.at(-1);
   const due = tools.find(({ name }) => name === (owed.files.length > 0 ? WRITE : owed.tool));
   // Once it has delivered its files, a small model reads them back and writes them again.
-  const delivered = owed.files.length === 0 && succeeded(exchanges, WRITE) > 0;
+  const delivered = owed.files.length > 0 ? [] : succeeded(exchanges, WRITE).map(({ input }) => String(input.name));
   const choose = (tools: ToolSpec[]) => ({ tools, mayAnswer: due === undefined, delivered });
-  if (isStuck(exchanges) || (delivered && !tools.some(({ name }) => CHANGES.includes(name)))) {
+  if (isStuck(exchanges) || (delivered.length > 0 && !tools.some(({ name }) => CHANGES.includes(name)))) {
     return choose(due ? [due] : []);
   }
   const offered = tools
-    .filter((tool) => tool === due || !(tool.name === owed.tool || (delivered && tool.name === WRITE)))
+    .filter((tool) => tool === due || (tool.name !== owed.tool && tool.name !== WRITE))
     .flatMap((tool) => (tool.name === READ ? readingOf(tool, unread(messages, exchanges, owed.files), last) : tool));
-  const look = owed.files.length > 0 ? lookFirst(offered, exchanges) : undefined;
-  return choose(look ? [look] : offered);
+  const look = owed.tool && owed.files.length === 0 ? undefined : lookFirst(offered, exchanges, owed.files.length > 0);
+  return look && delivered.length === 0 ? { tools: [look], mayAnswer: false, delivered } : choose(offered);
 }
 
-/** The call that must come before a report. Without it, a small model reviews code that it makes up. */
-function lookFirst(offered: ToolSpec[], exchanges: Exchange[]): ToolSpec | undefined {
-  const reads = succeeded(exchanges, READ);
+/** The files that the op has read from their first line. */
+export function filesRead({ messages }: ModelRequest): SourceFile[] {
+  const reads = succeeded(recentExchanges(messages), READ).filter(({ input }) => Number(input.offset ?? 1) <= 1);
+  const texts = new Map(reads.map(({ input, result }) => [String(input.path), result]));
+  return Array.from(texts, ([path, text]) => ({ path, text }));
+}
+
+/** The call that must come before a report or an answer. Without it, a small model tells of code that it makes up. */
+function lookFirst(offered: ToolSpec[], exchanges: Exchange[], mustList: boolean): ToolSpec | undefined {
+  const reads = succeeded(exchanges, READ).length;
   if (reads >= LEAST_READS) return undefined;
   const [read, list] = [READ, LIST].map((name) => offered.find((tool) => tool.name === name));
-  if (read || reads > 0 || exchanges.some(({ tool }) => tool === LIST)) return read;
+  if (read || !mustList || reads > 0 || exchanges.some(({ tool }) => tool === LIST)) return read;
   return list && { ...list, inputSchema: { type: "object" } };
 }
 
-function succeeded(exchanges: Exchange[], tool: string): number {
-  return exchanges.filter((exchange) => exchange.tool === tool && !isRefusal(exchange)).length;
+function succeeded(exchanges: Exchange[], tool: string): Exchange[] {
+  return exchanges.filter((exchange) => exchange.tool === tool && !isRefusal(exchange));
 }
 
 /** Left to itself a small model reads folders, files that it invents, or ten lines a step. */
@@ -74,7 +82,7 @@ function unread(messages: ModelRequest["messages"], exchanges: Exchange[], owed:
   ]
     .flatMap((text) => text.split(/[^\p{L}\p{N}_@./-]+/u))
     .flatMap((word) => word.match(FILE_NAME)?.[1] ?? []);
-  const listed = exchanges.filter((call) => call.tool === LIST && !isRefusal(call));
+  const listed = succeeded(exchanges, LIST);
   const paths = new Set([...named, ...listed.flatMap(({ result }) => result.split("\n").filter(isListedFile))]);
   const sinceChange = exchanges.slice(exchanges.findLastIndex(({ tool }) => CHANGES.includes(tool)) + 1);
   const read = new Set(sinceChange.filter(({ tool }) => tool === READ).map(({ input }) => JSON.stringify(input)));
@@ -89,7 +97,11 @@ function recentExchanges(messages: ModelRequest["messages"]): Exchange[] {
     for (const part of typeof content === "string" ? [] : content) {
       if (part.type === "tool-call") inputs.set(part.toolCallId, part.input);
       if (part.type !== "tool-result") continue;
-      exchanges.push({ tool: part.toolName, input: inputs.get(part.toolCallId), result: resultText(part.output) });
+      exchanges.push({
+        tool: part.toolName,
+        input: Object(inputs.get(part.toolCallId)),
+        result: resultText(part.output),
+      });
     }
   }
   return exchanges;

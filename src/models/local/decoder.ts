@@ -14,7 +14,7 @@ const PENALISED_TOKENS = 64;
 export interface Sampling {
   /** GBNF that the new text must match. */
   grammar: string;
-  /** Whether to steer away from repetition. Wrong for names and paths, which must be copied exactly. */
+  /** Whether to vary and to steer away from repetition. Names, paths and code take the likeliest token instead. */
   prose: boolean;
   signal: AbortSignal;
 }
@@ -90,7 +90,7 @@ function decoderOf(runtime: LlamaCpp, llama: Llama, model: LlamaModel, sequence:
       await read(tokens, signal);
       const written: number[] = [];
       const stream = sequence.evaluate(tokens.slice(-1), {
-        temperature: 0.3,
+        temperature: prose ? 0.3 : 0,
         minP: 0.05,
         seed: randomInt(2 ** 31),
         grammarEvaluationState: new runtime.LlamaGrammarEvaluationState({

@@ -1,6 +1,7 @@
 import type { JSONSchema7 } from "@ai-sdk/provider";
 import { itemOf, type Narrow } from "./json.js";
 
+export const PLAN = "submit_plan";
 const ID = { pattern: "^[A-Za-z][A-Za-z0-9_-]{0,31}$", uniqueItems: true };
 const FILE_NAME = "^[A-Za-z][A-Za-z0-9_-]{0,31}\\.md$";
 const SENTENCES = { minLength: 1, maxLength: 400 };
@@ -20,8 +21,10 @@ const narrowPlan: Narrow = (path, schema, written) => {
     case "operations.id":
       return { ...schema, ...ID };
     case "agents.role":
-    case "synthesis":
       return schema;
+    case "synthesis":
+      // Given one result to join, it only garbles it.
+      return written("operations.id").length > 1 ? schema : undefined;
     case "operations.agent_id":
       return { enum: written("agents.id") };
     case "operations.instruction":
@@ -40,7 +43,7 @@ const narrowPlan: Narrow = (path, schema, written) => {
 
 /** Keeps a tool's arguments short and, for covey's own tools, to values that can be accepted. */
 export function narrowFor(tool: string): Narrow {
-  if (tool === "submit_plan") return narrowPlan;
+  if (tool === PLAN) return narrowPlan;
   const isProse = tool.startsWith("submit_") || tool === "ask_user";
   return (_path, schema) => {
     if (schema.type === "string" && isProse) return { ...SENTENCES, ...schema };

@@ -12,7 +12,7 @@ import { assertGguf, fetchWeights, locateWeights, type Weights } from "./weights
 
 /** Its size is given here so that covey can ask before it touches the network. */
 const DEFAULT_MODEL = { name: "HuggingFaceTB/SmolLM2-1.7B-Instruct", size: 3_422_777_952 };
-const MAX_OUTPUT = 768;
+const MAX_OUTPUT = 1024;
 const UNSUPPORTED = `node-llama-cpp has no build for ${PLATFORM}.`;
 
 const OTHER_WAYS = `Other ways to get a model:
@@ -38,7 +38,8 @@ export async function openLocalModel(
   }
   const settings = options.models[spec];
   const decoder = await loadDecoder(await importRuntime(env), weights.path, { context: settings?.context, signal });
-  return modelOf(spec, decoder, settings?.max_output ?? Math.min(MAX_OUTPUT, Math.floor(decoder.context / 4)));
+  const maxOutput = settings?.max_output ?? Math.min(MAX_OUTPUT, Math.floor(decoder.context / 4));
+  return modelOf(spec, decoder, maxOutput);
 }
 
 /** Whether the default model can run with no download. */
@@ -73,6 +74,7 @@ async function fetchMissing({ path, source }: Weights, { env, downloads, signal 
 }
 
 function modelOf(spec: string, decoder: Decoder, maxOutput: number): Model & { close(): Promise<void> } {
+  const guided = spec === `local/${DEFAULT_MODEL.name}`;
   const queue = new Queue();
   const closing = new AbortController();
   return {
@@ -87,7 +89,7 @@ function modelOf(spec: string, decoder: Decoder, maxOutput: number): Model & { c
       try {
         return await queue.run(request.opId, signal, () => {
           billed = "unknown";
-          return reply(decoder, { ...request, signal });
+          return reply(decoder, { ...request, signal }, guided);
         });
       } catch (error) {
         if (signal.aborted) return { ok: false, kind: "aborted", message: "The call was stopped.", billed };

@@ -66,8 +66,8 @@ export class Pen {
     return written.slice(again.length);
   }
 
-  /** Puts down free text, until the model ends its turn or, near the limit, a line or sentence. */
-  async prose({ oneLine, onText }: { oneLine?: boolean; onText?(delta: string): void } = {}): Promise<void> {
+  /** Puts down free text and returns it, until the model ends its turn or, near the limit, a line or sentence. */
+  async prose({ oneLine, onText }: { oneLine?: boolean; onText?(delta: string): void } = {}): Promise<string> {
     let shown = 0;
     const enough = (text: string, late: boolean) => {
       onText?.(text.slice(shown));
@@ -75,6 +75,7 @@ export class Pen {
       return (oneLine && text.includes("\n")) || (late && /(\n|[a-z]{2}\.)$/.test(text));
     };
     this.put(await this.sample(String.raw`[^<"\n ] .*`, enough, true));
+    return this.text.trim();
   }
 }
 

@@ -1,11 +1,14 @@
 import { randomUUID } from "node:crypto";
 import type { ModelFailure, ModelReply, ModelRequest, ReplyPart, ToolSpec } from "../model.js";
-import { type Choices, choices, WRITE } from "./choices.js";
+import { type Choices, choices, filesRead, WRITE } from "./choices.js";
 import type { Decoder } from "./decoder.js";
+import { Draft } from "./draft.js";
 import { writeJson } from "./json.js";
-import { narrowFor } from "./narrow.js";
-import { OutOfTokens, Pen } from "./pen.js";
-import { CALL_END, CALL_START, turnsOf } from "./prompt.js";
+import { narrowFor, PLAN } from "./narrow.js";
+import { OutOfTokens, type Pen } from "./pen.js";
+import { CALL_END, CALL_START, type Turn, turnsOf } from "./prompt.js";
+import { proofread } from "./proofread.js";
+import { soloPlan } from "./solo-plan.js";
 
 const ASK_ANSWER = "Now give your answer, in plain text.";
 const ASK_LINE = "Now say what you did, in one sentence.";
@@ -13,8 +16,15 @@ const ASK_LINE = "Now say what you did, in one sentence.";
 const ASK_TOKENS = 64;
 const SHORTEST_REPLY = 64;
 
-/** One reply to `request`: a single tool call that fits its schema, or a final answer if nothing is owed. */
-export async function reply(decoder: Decoder, request: ModelRequest): Promise<ModelReply | ModelFailure> {
+/**
+ * One reply to `request`: a single tool call that fits its schema, or a final answer if nothing is owed.
+ * A `guided` model is led through plans and reviews in small questions, which would only hold a larger one back.
+ */
+export async function reply(
+  decoder: Decoder,
+  request: ModelRequest,
+  guided = false,
+): Promise<ModelReply | ModelFailure> {
   const turns = turnsOf(request);
   const prompt = decoder.prompt(turns);
   const room = decoder.context - prompt.length - ASK_TOKENS;
@@ -24,50 +34,51 @@ export async function reply(decoder: Decoder, request: ModelRequest): Promise<Mo
   }
   const limit = Math.min(request.maxOutput, room);
   const cacheRead = decoder.cached(prompt);
-  const pens: Pen[] = [];
-  const used = () => pens.reduce((sum, pen) => sum + pen.used, 0);
-  const start = (ask?: string) => {
-    const tokens = ask ? decoder.prompt([...turns, { role: "user", content: ask }]) : prompt;
-    const pen = new Pen(decoder, tokens, limit - used(), request.signal);
-    pens.push(pen);
-    return pen;
-  };
+  const draft = new Draft(decoder, limit, request.signal);
   const finish = (finish: ModelReply["finish"], part: ReplyPart): ModelReply => {
-    const output = finish === "cut" ? limit : used();
+    const output = finish === "cut" ? limit : draft.used;
     return { ok: true, finish, parts: [part], tokens: { input: prompt.length, output, cacheRead, cacheWrite: 0 } };
   };
   try {
-    return finish("done", await compose(request, start));
+    const isFirstPlan = request.owed.tool === PLAN && request.messages.length === 1;
+    const plan = guided && isFirstPlan ? await soloPlan(draft, briefOf(request)) : undefined;
+    return finish("done", plan ? call(PLAN, JSON.stringify(plan)) : await compose(draft, turns, request, guided));
   } catch (error) {
-    if (error instanceof OutOfTokens) return finish("cut", { type: "text", text: pens.at(-1)?.text ?? "" });
+    if (error instanceof OutOfTokens) return finish("cut", { type: "text", text: draft.text });
     throw error;
   }
 }
 
-/** `start` begins the model's turn, after one more line from the user if it is given one. */
-async function compose(request: ModelRequest, start: (ask?: string) => Pen): Promise<ReplyPart> {
-  const pen = start();
+async function compose(draft: Draft, turns: Turn[], request: ModelRequest, guided: boolean): Promise<ReplyPart> {
   const allowed = choices(request);
+  const { delivered } = allowed;
+  // Reading its own file back, only to say so, would take the model longer than any other step.
+  if (delivered.length > 0 && allowed.mayAnswer && allowed.tools.length === 0) {
+    return { type: "text", text: `Wrote ${delivered.join(", ")}.` };
+  }
+  const pen = draft.start(turns);
+  const ask = (content: string) => draft.start([...turns, { role: "user", content }]);
+  const review = () => (guided && request.role === "reviewer" ? proofread(draft, filesRead(request)) : undefined);
   const tool = await pickTool(pen, allowed);
   if (tool === undefined) {
-    const answer = request.tools.length === 0 ? pen : start(allowed.delivered ? ASK_LINE : ASK_ANSWER);
-    await answer.prose({ oneLine: allowed.delivered, onText: request.onText });
-    return { type: "text", text: answer.text.trim() };
+    const oneLine = delivered.length > 0;
+    const answer = () => (request.tools.length === 0 ? pen : ask(oneLine ? ASK_LINE : ASK_ANSWER));
+    const report = oneLine ? undefined : await review();
+    return { type: "text", text: report ?? (await answer().prose({ oneLine, onText: request.onText })) };
   }
   pen.put(`${JSON.stringify(tool.name)}, "arguments": `);
-  const from = pen.text.length;
-  const call = { type: "tool-call", toolCallId: randomUUID(), toolName: tool.name } as const;
-  if (tool.name === WRITE && request.owed.files.length > 0) {
+  if (tool.name === WRITE) {
     // Inside a JSON string a small model writes a line at most. As a turn of its own it writes a document.
     const [name] = request.owed.files;
-    const file = start(`Now write the full text of ${name}. Reply with that text only.`);
-    await file.prose();
-    return { ...call, input: JSON.stringify({ name, content: `${file.text.trim()}\n` }) };
+    const text =
+      (await review()) ?? (await ask(`Now write the full text of ${name}. Reply with that text only.`).prose());
+    return call(WRITE, JSON.stringify({ name, content: `${text}\n` }));
   }
+  const from = pen.text.length;
   await writeJson(pen, tool.inputSchema, narrowFor(tool.name));
   const input = pen.text.slice(from);
   pen.put(`}${CALL_END}`);
-  return { ...call, input };
+  return call(tool.name, input);
 }
 
 /** Puts down the start of a call, up to the tool's name. Undefined if the model would rather answer. */
@@ -78,4 +89,12 @@ async function pickTool(pen: Pen, { tools, mayAnswer }: Choices): Promise<ToolSp
   pen.put(`${CALL_START}{"name": `);
   const name = await pen.pick(tools.map((tool) => JSON.stringify(tool.name)));
   return tools.find((tool) => JSON.stringify(tool.name) === name);
+}
+
+function call(toolName: string, input: string): ReplyPart {
+  return { type: "tool-call", toolCallId: randomUUID(), toolName, input };
+}
+
+function briefOf({ messages: [first] }: ModelRequest): string {
+  return first?.role === "user" ? first.content.map((part) => (part.type === "text" ? part.text : "")).join("") : "";
 }

@@ -125,12 +125,13 @@ test("a plan's ids are unique, and its ops name only its agents and earlier ops"
       for (const id of op.depends_on ?? []) expect(opIds.slice(0, index)).toContain(id);
     }
   }
+  expect(plans.filter(({ operations, synthesis }) => synthesis && operations.length === 1)).toEqual([]);
   expect(plans.some(({ operations }) => operations.at(-1).depends_on?.length)).toBe(true);
 });
 
 test("there is no final answer while something is owed, and files come before the tool that ends the op", async () => {
   const tools = [READ, WRITE, VERDICT];
-  expect(await moves({ tools: [READ] })).toEqual(["read_file", "text"]);
+  expect(await moves({ tools: [VERDICT] })).toEqual(["submit_verdict", "text"]);
   expect(await moves({ tools, owed: { tool: VERDICT.name, files: [] } })).not.toContain("text");
   const messages = [USER, ...exchange("notes.txt", "text")];
   expect(await moves({ tools, messages, owed: { tool: VERDICT.name, files: ["a.md"] } })).toEqual(["write_artifact"]);
@@ -160,6 +161,11 @@ test("it looks at the project before it writes a report, and stops once that is 
   expect(await movesAfter(exchange("a.js", "code"))).toEqual(["read_file"]);
   expect(await movesAfter(exchange("b.js", "code"))).toEqual(["list_files", "read_file", "write_artifact"]);
   expect(await movesAfter(exchange("a.md", "Wrote it.", "write_artifact"), [])).toEqual(["text"]);
+});
+
+test("it reads the files that its task names before it answers, and writes no file that is not owed", async () => {
+  expect(await moves({ tools: [READ, WRITE] })).toEqual(["read_file"]);
+  expect(await moves({ tools: [READ, WRITE], messages: [USER, ...exchange("notes.txt", "text")] })).toEqual(["text"]);
 });
 
 test("an artifact takes a name that is owed", async () => {

@@ -1,0 +1,40 @@
+import type { Decoder } from "./decoder.js";
+import { Pen } from "./pen.js";
+import type { Turn } from "./prompt.js";
+
+/** The turns that the model takes to make one reply. They share its output limit. */
+export class Draft {
+  readonly #pens: Pen[] = [];
+  readonly #decoder: Decoder;
+  readonly #limit: number;
+  readonly #signal: AbortSignal;
+
+  constructor(decoder: Decoder, limit: number, signal: AbortSignal) {
+    this.#decoder = decoder;
+    this.#limit = limit;
+    this.#signal = signal;
+  }
+
+  get used(): number {
+    return this.#pens.reduce((sum, pen) => sum + pen.used, 0);
+  }
+
+  /** What the latest turn holds. */
+  get text(): string {
+    return this.#pens.at(-1)?.text ?? "";
+  }
+
+  /** Whether the model could still write `text`. */
+  hasRoomFor(text: string): boolean {
+    return this.used + this.#decoder.tokenize(text).length <= this.#limit;
+  }
+
+  /** Begins the model's turn after `turns`. `lead` is put in its mouth, and counts as prompt. */
+  start(turns: Turn[], lead = ""): Pen {
+    const prompt = [...this.#decoder.prompt(turns), ...this.#decoder.tokenize(lead)];
+    const limit = Math.min(this.#limit - this.used, this.#decoder.context - prompt.length);
+    const pen = new Pen(this.#decoder, prompt, limit, this.#signal);
+    this.#pens.push(pen);
+    return pen;
+  }
+}
