@@ -55,7 +55,8 @@ export function liveDisplay(options: { asks: boolean }): Display {
     draw();
   }
 
-  const timer = setInterval(draw, FRAME_MS).unref();
+  // An immediate runs after signals are handled, so a busy process hears of a resize before it draws.
+  const timer = setInterval(() => setImmediate(draw), FRAME_MS).unref();
   stderr.on("resize", resized);
   process.on("SIGCONT", forget);
   return {
@@ -75,6 +76,7 @@ export function liveDisplay(options: { asks: boolean }): Display {
       lines.release();
     },
     close() {
+      held = true;
       clearInterval(timer);
       stderr.off("resize", resized);
       process.off("SIGCONT", forget);

@@ -18,6 +18,8 @@ export function menus(cancel: () => void): Prompter {
     };
     const onContinue = () => setImmediate(() => stdin.resume());
     const reply = open({ output: stderr, signal: own.signal });
+    // Readline would throw on failing to restore a terminal that has gone, before the run was saved.
+    stdin.removeAllListeners("error").on("error", cancel);
     signal.addEventListener("abort", end);
     // In raw mode the input ends only when the terminal has gone, and SIGHUP may never be passed on.
     stdin.on("keypress", onKey).on("end", cancel);

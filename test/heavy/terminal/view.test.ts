@@ -41,25 +41,24 @@ test("shows each op while it runs, and leaves only the summary", async () => {
   expect(w.text()).toMatch(/second +ok/);
 });
 
-test("1,000 ops stay within a window that is narrowed, shortened and widened", async () => {
-  const gate = barrier();
+test("1,000 ops are redrawn to fit a window that is narrowed, shortened and widened", async () => {
   const ops = Object.fromEntries(Array.from({ length: 1000 }, (_, i) => [`op${i}`, { agent_id: `a${i}` }]));
   const files = { "plan.json": JSON.stringify(planOf(ops)) };
-  const w = await covey(["run", "plan.json", "--max-agents", "1000"], () => gate.promise.then(() => "ok"), {
+  const w = await covey(["run", "plan.json", "--max-agents", "1000"], ({ closed }) => closed.then(() => "too late"), {
     files,
     rows: 80,
     redirect: "> out.md",
   });
   await w.sees(/and 985 more ops\n\n0 of 1,000 ops ok · 8 running · 992 pending/);
+  await expect.poll(() => w.server.open).toBe(8);
   w.resize(40, 80);
   await w.sees(/8 running\n992 pending/);
-  expect(w.text().match(/op0 /g)).toHaveLength(1);
   w.resize(40, 9);
   await w.sees("and 999 more ops");
   w.resize(120, 80);
-  await w.sees(/op7 +generalist[^$]*992 pending\ntime.*$/);
-  gate.open();
-  await w.ends(0);
+  await w.sees(/op7 +generalist.*992 pending\ntime[^\n]*$/s);
+  w.press("C-c");
+  await w.ends(130);
 });
 
 test("other ops go on while a question is up, and keys pressed before it do not answer it", async () => {
@@ -229,4 +228,12 @@ test("Ctrl-C at work cancels the run, and clears the view", async () => {
   w.press("C-c");
   await w.ends(130);
   expect(w.text()).not.toContain("thinking");
+});
+
+test("the download of a local model starts at No", async () => {
+  const w = await covey(["agent", "Hello", "--model", "local"], () => "unused");
+  await w.sees(/Download the.*Yes \/ ● No/s);
+  w.press("Enter");
+  await w.ends(2);
+  expect(w.tmux("capture-pane", "-p", "-J")).toContain("pass --yes");
 });

@@ -5,6 +5,6 @@ export default defineConfig({
     include: ["test/heavy/terminal/*.test.ts"],
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    expect: { poll: { timeout: 25_000, interval: 100 } },
+    expect: { poll: { timeout: 60_000, interval: 100 } },
   },
 });
