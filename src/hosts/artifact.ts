@@ -20,8 +20,8 @@ export async function readRunArtifact(run: string, path: string, options: Projec
   // The folder's own name is not resolved, so a link put in its place leads outside too.
   const root = resolve(realpathSync(folder.dir), "artifacts");
   const name = realName(root, path);
-  const stats = name && statSync(resolve(root, name));
-  if (!stats || !stats.isFile()) {
+  const stats = name ? statSync(resolve(root, name)) : undefined;
+  if (!name || !stats?.isFile()) {
     throw new CoveyError(`Run ${folder.id} has no artifact "${path}". Name a file in its artifacts, as AGENT/FILE.`);
   }
   const instead = `Open it in ${folder.artifacts}.`;

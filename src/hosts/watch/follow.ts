@@ -1,0 +1,137 @@
+/** Follows runs that any process may own, by reading only what their journals gain. */
+import { statSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { CoveyError, hasCode } from "../../common/errors.js";
+import type { Event, Verdict } from "../../engine/events.js";
+import { type Op, openQuestions, type RunState } from "../../engine/state.js";
+import { type Following, type JournalReading, readJournal } from "../../store/journal.js";
+import { liveOwner } from "../../store/lock.js";
+import { findRunFolder, listRunFolders, type RunFolder } from "../../store/runs.js";
+import type { ProjectOptions } from "../options.js";
+import { projectDir } from "../project.js";
+import {
+  type OpenQuestion,
+  type OpSummary,
+  type RunSummary,
+  summariseOp,
+  summariseQuestion,
+  summariseRun,
+} from "../result.js";
+import { type Span, Timeline } from "./timeline.js";
+
+/** Polled, as file watchers miss changes on network disks and cannot see an owner die. */
+const RUN_POLL_MS = 200;
+const LIST_POLL_MS = 1000;
+
+export interface WatchOptions extends ProjectOptions {
+  /** Ends the iteration. Nothing else does, as a stopped run may be resumed. */
+  signal?: AbortSignal;
+}
+
+export interface WatchedOp extends OpSummary {
+  instruction: string;
+  verdict?: Verdict;
+  spans: Span[];
+}
+
+export interface RunUpdate {
+  run: RunSummary;
+  /** Those added or changed since the last update. The first update has them all. */
+  ops: WatchedOp[];
+  /** The open ones. */
+  questions: OpenQuestion[];
+}
+
+export interface RunList {
+  /** Newest first. */
+  runs: (RunSummary & { open_questions: number })[];
+  /** One for each run that cannot be read. */
+  warnings: string[];
+}
+
+/** Yields a run as it stands, then each change. A slow reader gets fewer, larger updates, and misses nothing. */
+export async function* watchRun(run: string, options: WatchOptions = {}): AsyncGenerator<RunUpdate> {
+  const folder = findRunFolder(projectDir(options), run);
+  const timeline = new Timeline();
+  const changed = new Set<Op>();
+  const onEvent = (event: Event, state: RunState) => {
+    const ops = event.type.startsWith("run.") ? [...state.ops.values()] : [...state.changed];
+    state.changed.clear();
+    timeline.record(event, state, ops);
+    for (const op of ops) changed.add(op);
+  };
+
+  let last: Look | undefined;
+  do {
+    const now = look(folder, { since: last, onEvent });
+    const { state, summary } = now;
+    const turned = summary.status !== last?.summary.status;
+    if (turned || now.end.bytes !== last?.end.bytes) {
+      const live = summary.status === "running";
+      const ops = [...(turned ? state.ops.values() : changed)].map((op): WatchedOp => {
+        const { instruction, verdict } = op;
+        return { ...summariseOp(op, live), instruction, verdict, spans: timeline.spansOf(op, live) };
+      });
+      changed.clear();
+      yield { run: summary, ops, questions: openQuestions(state).map(summariseQuestion) };
+    }
+    last = now;
+  } while (await pause(RUN_POLL_MS, options.signal));
+}
+
+/** Yields a project's runs, and again whenever they change. */
+export async function* watchRuns(options: WatchOptions = {}): AsyncGenerator<RunList> {
+  const dir = projectDir(options);
+  let known = new Map<string, Listed>();
+  let told = "";
+  do {
+    const folders = listRunFolders(dir).reverse();
+    known = new Map(folders.map((folder) => [folder.id, relist(folder, known.get(folder.id))]));
+    const listed = [...known.values()];
+    const list = { runs: listed.flatMap(({ run }) => run ?? []), warnings: listed.flatMap(({ fault }) => fault ?? []) };
+    const text = JSON.stringify(list);
+    if (text !== told) yield list;
+    told = text;
+  } while (await pause(LIST_POLL_MS, options.signal));
+}
+
+interface Listed {
+  size?: number;
+  run?: RunList["runs"][number];
+  fault?: string;
+  /** Kept only while the run is live, so that memory does not grow with the project's history. */
+  reading?: JournalReading;
+}
+
+function relist(folder: RunFolder, before: Listed | undefined): Listed {
+  const size = statSync(folder.journal, { throwIfNoEntry: false })?.size;
+  if (before && !before.reading && before.size === size) return before;
+  try {
+    const now = look(folder, { since: before?.reading });
+    const run = { ...now.summary, open_questions: openQuestions(now.state).length };
+    return { size, run, reading: run.status === "running" ? now : undefined };
+  } catch (error) {
+    if (!(error instanceof CoveyError)) throw error;
+    return { size, fault: error.message };
+  }
+}
+
+interface Look extends JournalReading {
+  summary: RunSummary;
+}
+
+function look(folder: RunFolder, following: Following): Look {
+  try {
+    // An owner may end, or take over, while the journal is being read.
+    const wasLive = liveOwner(folder) !== undefined;
+    const reading = readJournal(folder.journal, following);
+    return { ...reading, summary: summariseRun(reading.state, wasLive || liveOwner(folder) !== undefined) };
+  } catch (error) {
+    throw hasCode(error, "ENOENT") ? new CoveyError(`Run ${folder.id} has been deleted.`) : error;
+  }
+}
+
+/** Resolves to whether to go on. */
+function pause(ms: number, signal: AbortSignal | undefined): Promise<boolean> {
+  return sleep(ms, true, { signal }).catch(() => false);
+}

@@ -1,0 +1,93 @@
+/** Talks to the dashboard's server. */
+import { useEffect, useState } from "preact/hooks";
+import { messageOf } from "../../common/errors.js";
+
+export const UNREACHABLE =
+  "The dashboard's server does not answer. If it has stopped, run covey ui and open its new URL.";
+
+const REFRESH_MS = 1500;
+
+export function address(path: string, query: Record<string, string> = {}): string {
+  const token = new URLSearchParams(location.search).get("token") ?? "";
+  return `${path}?${new URLSearchParams({ ...query, token })}`;
+}
+
+async function request<Value>(url: string, init: RequestInit): Promise<Value> {
+  const response = await fetch(url, init).catch((cause: unknown) => {
+    throw new Error(UNREACHABLE, { cause });
+  });
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+export interface Loading<Value> {
+  value?: Value;
+  error?: string;
+}
+
+/** Loads `url`, and again when `version` changes or, while `live`, every so often. The old value stays meanwhile. */
+export function useLoaded<Value>(url: string, version?: unknown, live = false): Loading<Value> {
+  const [loaded, setLoaded] = useState<Loading<Value> & { url?: string }>({});
+  useEffect(() => {
+    const stop = new AbortController();
+    let timer: number | undefined;
+    const load = async () => {
+      const next = await request<Value>(url, { signal: stop.signal }).then(
+        (value) => ({ value }),
+        (error: unknown) => ({ error: messageOf(error) }),
+      );
+      if (stop.signal.aborted) return;
+      setLoaded({ url, ...next });
+      if (live) timer = window.setTimeout(load, REFRESH_MS);
+    };
+    void load();
+    return () => {
+      stop.abort();
+      clearTimeout(timer);
+    };
+  }, [url, version, live]);
+  return loaded.url === url ? loaded : {};
+}
+
+/** Folds a stream's messages into a value. `fold` must keep its identity. */
+export function useStream<Value, Message>(
+  path: string,
+  fold: (value: Value | undefined, message: Message) => Value,
+): Loading<Value> {
+  const [state, setState] = useState<Loading<Value>>({});
+  useEffect(() => {
+    let source: EventSource | undefined;
+    // A browser allows six connections to a server, so a hidden tab gives its own up.
+    const connect = () => {
+      source?.close();
+      if (document.hidden && source) return;
+      source = new EventSource(address(path));
+      source.onmessage = ({ data }) => setState(({ value }) => ({ value: fold(value, JSON.parse(data)) }));
+      source.onerror = () => setState(({ value }) => ({ value, error: UNREACHABLE }));
+      source.addEventListener("fault", ({ data }) => {
+        source?.close();
+        setState({ error: data });
+      });
+    };
+    connect();
+    document.addEventListener("visibilitychange", connect);
+    return () => {
+      source?.close();
+      document.removeEventListener("visibilitychange", connect);
+    };
+  }, [path, fold]);
+  return state;
+}
+
+/** Something that the user asks of a run. What comes of it arrives on the run's stream. */
+export function useAction(runId: string, action: "answer" | "cancel" | "resume") {
+  const [state, setState] = useState<{ busy?: boolean; error?: string }>({});
+  const send = (body: object = {}) => {
+    setState({ busy: true });
+    request(address(`/api/runs/${runId}/${action}`), { method: "POST", body: JSON.stringify(body) }).then(
+      () => setState({}),
+      (error: unknown) => setState({ error: messageOf(error) }),
+    );
+  };
+  return { ...state, send };
+}

@@ -1,0 +1,27 @@
+import type { RunResult } from "../../index.js";
+import { address, useLoaded } from "./client.js";
+import { Markdown } from "./markdown.js";
+import { CheckCard, Empty, Loaded, VerdictCard } from "./parts.js";
+import type { Run } from "./run.js";
+
+/** The deliverable, under the last verdict and the final check. */
+export function Result({ run }: { run: Run }) {
+  const url = address(`/api/runs/${run.run_id}/result`);
+  const loaded = useLoaded<Pick<RunResult, "result" | "check">>(url, run.status, run.status === "running");
+  const critic = [...run.ops.values()].findLast(({ verdict }) => verdict);
+  return (
+    <div class="sheet">
+      <article>
+        <Loaded from={loaded}>
+          {({ result, check }) => (
+            <>
+              {critic?.verdict && <VerdictCard verdict={critic.verdict} by={critic.id} />}
+              {check && <CheckCard {...check} />}
+              {result ? <Markdown text={result} /> : <Empty>Nothing has been delivered yet.</Empty>}
+            </>
+          )}
+        </Loaded>
+      </article>
+    </div>
+  );
+}

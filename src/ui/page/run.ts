@@ -1,0 +1,84 @@
+/** A run as the page holds it. */
+import type { OpenQuestion, OpStatus, RunSummary, RunUpdate, Span, WatchedOp } from "../../index.js";
+
+export type Ops = ReadonlyMap<string, WatchedOp>;
+
+export interface Run extends RunSummary {
+  /** An op that has not changed keeps its identity, so that views can skip it. */
+  ops: Ops;
+  questions: OpenQuestion[];
+}
+
+export function foldUpdate(before: Run | undefined, { run, ops, questions }: RunUpdate): Run {
+  const all = new Map(before?.ops);
+  for (const op of ops) all.set(op.id, op);
+  return { ...run, ops: all, questions };
+}
+
+export const ACTIVITIES: Record<Span["kind"], string> = {
+  work: "Working",
+  slot: "Waiting for a slot",
+  rate_limit: "Waiting out a rate limit",
+  answer: "Waiting for an answer",
+  workers: "Waiting for its swarm",
+};
+
+export function activityOf({ spans }: WatchedOp): string | undefined {
+  const last = spans.at(-1);
+  return last && last.to === undefined ? ACTIVITIES[last.kind] : undefined;
+}
+
+/** A critic that objects has done its work, but must not look like good news. */
+export function lookOf({ status, verdict }: WatchedOp): OpStatus | "objected" {
+  return verdict && !verdict.approved ? "objected" : status;
+}
+
+export function holdsSlot({ kind }: Span): boolean {
+  return kind === "work" || kind === "rate_limit";
+}
+
+export function timeOf({ spans }: WatchedOp, now: number): number {
+  return spans.filter(holdsSlot).reduce((sum, { from, to = now }) => sum + Math.max(0, to - from), 0);
+}
+
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key) ?? [];
+    group.push(item);
+    groups.set(key, group);
+  }
+  return groups;
+}
+
+/**
+ * What each op comes after: its dependencies, and also what plans leave unsaid. A round follows its planner, a worker
+ * its parent, and covey's closing ops whatever was last.
+ */
+export function upstreamOf(ops: Ops): Map<string, string[]> {
+  const upstream = new Map<string, string[]>();
+  const closing: WatchedOp[] = [];
+  for (const op of ops.values()) {
+    if (op.parent) upstream.set(op.id, [op.parent]);
+    else if (op.id.startsWith("_plan")) upstream.set(op.id, op.depends_on);
+    else if (op.id.startsWith("_") && op.depends_on.length === 0) closing.push(op);
+    else upstream.set(op.id, withPlanner(op, ops));
+  }
+  const planned = [...upstream].filter(([id]) => !ops.get(id)?.parent);
+  const followed = new Set(planned.flatMap(([, after]) => after));
+  let last = planned.map(([id]) => id).filter((id) => !followed.has(id));
+  for (const { id } of closing.sort((a, b) => Number(a.id === "_synthesis") - Number(b.id === "_synthesis"))) {
+    upstream.set(id, last);
+    last = [id];
+  }
+  return upstream;
+}
+
+function withPlanner({ round, depends_on }: WatchedOp, ops: Ops): string[] {
+  const planner = ops.get(round === 1 ? "_plan" : `_plan-${round}`);
+  if (!planner) return depends_on;
+  // The critic that asked for this round is upstream through the planner.
+  const after = depends_on.filter((id) => !planner.depends_on.includes(id));
+  return after.some((id) => ops.get(id)?.round === round) ? after : [planner.id, ...after];
+}
