@@ -1,0 +1,92 @@
+/** What a client can do with runs. Nothing here outlasts its call's deadline, and nothing dies with it. */
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { CoveyError } from "../common/errors.js";
+import { answerRun, cancelRun, type ProjectOptions, type RunResult, showRun } from "../index.js";
+import { launch, type Work } from "./job.js";
+import type { Limits } from "./limits.js";
+import { present } from "./present.js";
+
+/** Clients give up after 30 to 60 s. This leaves time to read the run and reply within 25 s. */
+export const MOST_SECONDS = 20;
+const LEAST_POLL_MS = 100;
+
+/** One tool call. */
+export class Call {
+  private readonly began = performance.now();
+  private readonly project: ProjectOptions;
+
+  constructor(
+    private readonly limits: Limits,
+    private readonly signal: AbortSignal,
+    private readonly seconds = MOST_SECONDS,
+  ) {
+    this.project = { cwd: limits.options.cwd };
+  }
+
+  async start(work: Work, requestId: string = randomUUID()): Promise<object> {
+    const runId = await this.inTime(launch({ work, options: this.limits.options, requestId }));
+    if (runId !== undefined) return this.follow(runId, []);
+    return {
+      status: "starting",
+      request_id: requestId,
+      next: "Repeat this call, with this request_id, to join the run.",
+    };
+  }
+
+  async status(run: string): Promise<object> {
+    return present(await showRun(run, this.project));
+  }
+
+  async wait(run: string): Promise<object> {
+    const { run_id, questions } = await showRun(run, this.project);
+    return this.follow(run_id, questions);
+  }
+
+  async answer(run: string, id: string, answer: string): Promise<object> {
+    const { run_id, questions } = await showRun(run, this.project);
+    await this.limits.checkRun(run_id);
+    if (await this.inTime(this.deliver(run_id, id, answer))) return this.follow(run_id, questions);
+    return { run_id, status: "starting", next: "The answer is on its way. Look again shortly, with run_status." };
+  }
+
+  async cancel(run: string): Promise<object> {
+    const { run_id } = await showRun(run, this.project);
+    await this.inTime(cancelRun(run_id, this.project));
+    return this.status(run_id);
+  }
+
+  private async deliver(run: string, id: string, answer: string): Promise<true> {
+    if (await answerRun(run, id, answer, this.project)) return true;
+    try {
+      await launch({ work: { kind: "resume", run, answers: { [id]: answer } }, options: this.limits.resumeOptions });
+    } catch (error) {
+      // The answer to another question may have resumed the run first.
+      if (!(error instanceof CoveyError && (await answerRun(run, id, answer, this.project)))) throw error;
+    }
+    return true;
+  }
+
+  /** Waits until the run stops, it asks something that is not in `known`, or the time is up. */
+  private async follow(run: string, known: RunResult["questions"]): Promise<object> {
+    const asked = new Set(known.map(({ id }) => id));
+    for (;;) {
+      const before = performance.now();
+      const result = await showRun(run, this.project);
+      // A long journal is read less often.
+      const pause = Math.max(LEAST_POLL_MS, 5 * (performance.now() - before));
+      const isNews = result.status !== "running" || result.questions.some(({ id }) => !asked.has(id));
+      if (isNews || this.msLeft(this.seconds) < pause) return present(result);
+      await sleep(pause, undefined, { signal: this.signal });
+    }
+  }
+
+  /** Resolves to undefined at the deadline. `work` goes on. */
+  private inTime<T>(work: Promise<T>): Promise<T | undefined> {
+    return Promise.race([work, sleep(this.msLeft(MOST_SECONDS), undefined, { ref: false })]);
+  }
+
+  private msLeft(seconds: number): number {
+    return Math.max(0, Math.min(seconds, MOST_SECONDS) * 1000 - (performance.now() - this.began));
+  }
+}

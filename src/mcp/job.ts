@@ -1,0 +1,54 @@
+/** A run that a client asked for. It lives in a process of its own, so that it survives the client and the server. */
+import * as z from "zod";
+import { announceStart, launchCovey } from "../common/launch.js";
+import { type FlowPlan, flow, type Run, type RunOptions, resume, runPlan, swarm } from "../index.js";
+import { claimRequest } from "./requests.js";
+
+const Work = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("swarm"), goals: z.array(z.string()), context: z.string().optional() }),
+  z.object({ kind: z.literal("flow"), goal: z.string() }),
+  z.object({ kind: z.literal("plan"), plan: z.custom<FlowPlan>() }),
+  z.object({ kind: z.literal("resume"), run: z.string(), answers: z.record(z.string(), z.string()) }),
+]);
+export type Work = z.output<typeof Work>;
+
+/** The library checks the plan and the options. */
+const Job = z.object({ work: Work, options: z.custom<RunOptions>(), requestId: z.string().optional() });
+type Job = z.output<typeof Job>;
+
+/** Resolves to the id of the run, once it is under way. */
+export async function launch(job: Job): Promise<string> {
+  const { runId } = await launchCovey(["mcp-job"], {
+    cwd: process.cwd(),
+    env: process.env,
+    input: JSON.stringify(job),
+  });
+  return runId;
+}
+
+/** The launched process's side. Resolves when the run has stopped, or at once if an earlier request started it. */
+export async function carryOut(input: unknown, signal: AbortSignal): Promise<void> {
+  const { work, options, requestId } = Job.parse(input);
+  const claim = requestId === undefined ? undefined : await claimRequest(options.cwd ?? ".", requestId);
+  if (claim && "runId" in claim) return announceStart(claim.runId);
+  const run = begin(work, { ...options, signal });
+  for await (const event of run.events) {
+    if (event.type !== "started") continue;
+    claim?.fulfil(event.run_id);
+    announceStart(event.run_id);
+  }
+  await run;
+}
+
+function begin(work: Work, options: RunOptions): Run {
+  switch (work.kind) {
+    case "swarm":
+      return swarm(work.goals, { ...options, context: work.context });
+    case "flow":
+      return flow(work.goal, options);
+    case "plan":
+      return runPlan(work.plan, options);
+    case "resume":
+      return resume(work.run, { ...options, answers: work.answers });
+  }
+}

@@ -1,0 +1,110 @@
+/** What the server's own flags allow. A client is a model, so it gets no more trust than a planner does. */
+import { CoveyError } from "../common/errors.js";
+import { allows } from "../common/levels.js";
+import { listOf } from "../common/text.js";
+import {
+  type FlowPlan,
+  type Problem,
+  type RunOptions,
+  resolveSettings,
+  type Settings,
+  validatePlan,
+} from "../index.js";
+
+const SWARM_CONCURRENCY = 4;
+/** These mean whatever the user's config says, or else the server's model. */
+const BARE_NAMES = ["opus", "sonnet", "haiku", "inherit"];
+const CAPS = [
+  "maxSteps",
+  "maxTokens",
+  "maxCost",
+  "timeout",
+  "concurrency",
+  "opSteps",
+  "opTimeout",
+  "maxAgents",
+  "maxOps",
+  "maxRounds",
+  "maxGoals",
+  "swarmConcurrency",
+  "maxDepth",
+] as const;
+
+type Overreach = Omit<Problem, "code"> & { code: "not-allowed" };
+
+export class Limits {
+  /** For a new run. The caps are spelt out, as their defaults grow with the work that a user gives. */
+  readonly options: RunOptions;
+  /** Those that the user has named, and so a plan may. */
+  readonly models: string[];
+
+  private constructor(
+    private readonly flags: RunOptions,
+    readonly settings: Settings,
+    private readonly allowed: string[],
+  ) {
+    this.models = [...new Set([settings.model ?? [], Object.values(settings.roleModels), allowed].flat())];
+    this.options = { ...flags, ...settings, fixedAccess: true };
+  }
+
+  static async of(flags: RunOptions, allowedModels: string[]): Promise<Limits> {
+    return new Limits(flags, asModelsSpawn(await resolveSettings(flags)), allowedModels);
+  }
+
+  /** For a run that goes on with its own settings. */
+  get resumeOptions(): RunOptions {
+    return { cwd: this.flags.cwd, download: this.flags.download, fixedAccess: true };
+  }
+
+  /** `plan` is there only if it may run. */
+  async checkPlan(given: object): Promise<{ valid: boolean; problems: (Problem | Overreach)[]; plan?: FlowPlan }> {
+    const { plan, problems } = await validatePlan(given, this.options);
+    const beyond = plan ? this.beyond(plan) : [];
+    return plan && beyond.length === 0
+      ? { valid: true, problems, plan }
+      : { valid: false, problems: [...beyond, ...problems] };
+  }
+
+  /** An answer steers a run and may resume it, so the run must be one that the client could have started. */
+  async checkRun(run: string): Promise<void> {
+    const its = asModelsSpawn(await resolveSettings({ cwd: this.flags.cwd }, run));
+    const own = this.settings;
+    const over: string[] = CAPS.filter((cap) => (its[cap] ?? Infinity) > (own[cap] ?? Infinity));
+    if (!allows(own.access, its.access)) over.push("access");
+    if (its.inPlace && !own.inPlace && its.access !== "read") over.push("inPlace");
+    if (its.mcpConfig && its.mcpConfig !== own.mcpConfig) over.push("mcpConfig");
+    if (over.length === 0) return;
+    const flags = over.map((key) => `--${key.replace(/[A-Z]/g, "-$&").toLowerCase()}`);
+    throw new CoveyError(
+      `Run ${run} is allowed more than this server is (${flags.join(", ")}). Ask the user to answer it with covey answer.`,
+    );
+  }
+
+  private beyond({ agents, operations }: FlowPlan): Overreach[] {
+    const problems: Overreach[] = [];
+    const refuse = (path: string, message: string) =>
+      problems.push({ code: "not-allowed", severity: "error", path, message });
+    for (const [index, { model }] of agents.entries()) {
+      if (!model || this.allowsModel(model)) continue;
+      const choice = this.models.length > 0 ? `, or name one of ${listOf(this.models)}` : "";
+      refuse(`agents[${index}].model`, `Leave the model out${choice}. The user can add "${model}" with --allow-model.`);
+    }
+    for (const [index, { check }] of operations.entries()) {
+      if (!check || this.settings.access === "full") continue;
+      refuse(
+        `operations[${index}].check`,
+        "A check runs a command, and this server lacks --access full. Leave it out.",
+      );
+    }
+    return problems;
+  }
+
+  /** Only `--allow-model` opens a whole provider: as `--model`, its name means its default model. */
+  private allowsModel(spec: string): boolean {
+    return BARE_NAMES.includes(spec) || this.models.includes(spec) || this.allowed.includes(spec.replace(/\/.*/s, ""));
+  }
+}
+
+function asModelsSpawn(settings: Settings): Settings {
+  return { ...settings, swarmConcurrency: settings.swarmConcurrency ?? SWARM_CONCURRENCY };
+}

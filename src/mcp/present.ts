@@ -1,0 +1,53 @@
+/** A run as a client sees it: `covey show --json`, cut to fit a model's context, with what to do next. */
+import type { ChildReport, OpSummary, RunResult, RunStatus } from "../index.js";
+
+/** Clients cut a tool's result off at about 25,000 tokens. */
+export const MOST_CHARS = 40_000;
+const MOST_OPS = 100;
+
+const NEXT: Partial<Record<RunStatus, string>> = {
+  running: "Call run_wait with this run_id.",
+  paused: "Tell the user the reason. They can go on with: covey resume RUN",
+  interrupted: "Tell the user. They can go on with: covey resume RUN",
+};
+
+export function present({ ops, reports, result, goal: _, ...run }: RunResult): object {
+  const ended = run.status !== "running";
+  // A swarm's deliverable only repeats its reports.
+  const isSwarm = run.command === "swarm" && !ops.some(({ id }) => id === "_synthesis");
+  const texts = ended ? reports.length + Number(!isSwarm) : 0;
+  const fit = (text: string) => shorten(text, Math.floor(MOST_CHARS / texts));
+  const fitReport = (report: ChildReport) => ({ ...report, summary: report.summary && fit(report.summary) });
+  const asks = run.questions.length > 0 && "Answer each question with run_answer. Ask the user what you cannot know.";
+  return {
+    ...run,
+    next: asks || NEXT[run.status]?.replace("RUN", run.run_id),
+    ...(ended && { result: isSwarm ? undefined : fit(result), reports: reports.map(fitReport) }),
+    ops: mostTelling(ops).map(({ id, agent_id, status, error, artifacts }) => ({
+      id,
+      agent_id,
+      status,
+      error,
+      artifacts,
+    })),
+    ops_left_out: ops.length > MOST_OPS ? ops.length - MOST_OPS : undefined,
+  };
+}
+
+function shorten(text: string, most: number): string {
+  if (text.length <= most) return text;
+  const rest = `${text.length - most} more characters. Read the op's artifacts with artifact_read.`;
+  return `${text.slice(0, cutAt(text, most))}\n[Cut short: ${rest}]`;
+}
+
+/** `index`, or the one before if it falls inside a character. */
+export function cutAt(text: string, index: number): number {
+  return (text.codePointAt(index - 1) ?? 0) > 0xffff ? index - 1 : index;
+}
+
+/** Those that failed or ask, and then the last. In their order. */
+function mostTelling(ops: OpSummary[]): OpSummary[] {
+  const troubled = ops.filter(({ status }) => status === "failed" || status === "needs_user_input");
+  const kept = new Set([...new Set([...troubled, ...ops.toReversed()])].slice(0, MOST_OPS));
+  return ops.filter((op) => kept.has(op));
+}

@@ -1,0 +1,60 @@
+/**
+ * One run for each request id, whichever processes ask and whenever. Each try at starting it is a numbered file, made
+ * atomically by the process that will own the run. The next number is taken only if that process died with no run.
+ */
+import { createHash, randomUUID } from "node:crypto";
+import { linkSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { hasCode } from "../common/errors.js";
+import { identify } from "../common/process-identity.js";
+
+const POLL_MS = 50;
+
+/** Resolves to the run that the request already has, or else to the sole right to start it. */
+export async function claimRequest(
+  projectDir: string,
+  requestId: string,
+): Promise<{ runId: string } | { fulfil(runId: string): void }> {
+  const dir = join(projectDir, ".covey", "requests");
+  mkdirSync(dir, { recursive: true });
+  const draft = join(dir, `draft-${randomUUID()}`);
+  const owner = `${process.pid}\n${identify(process.pid)}\n`;
+  const name = createHash("sha256").update(requestId).digest("hex").slice(0, 32);
+  create(join(dir, ".gitignore"), "*\n", draft);
+  for (let number = 1; ; number++) {
+    const path = join(dir, `${name}.${number}`);
+    if (create(path, owner, draft)) {
+      return {
+        fulfil(runId) {
+          writeFileSync(draft, owner + runId, { flush: true });
+          renameSync(draft, path);
+        },
+      };
+    }
+    const runId = await runOf(path);
+    if (runId) return { runId };
+  }
+}
+
+/** The file appears whole or not at all. False if it is there already. */
+function create(path: string, text: string, draft: string): boolean {
+  try {
+    writeFileSync(draft, text);
+    linkSync(draft, path);
+    return true;
+  } catch (error) {
+    if (hasCode(error, "EEXIST")) return false;
+    throw error;
+  } finally {
+    rmSync(draft, { force: true });
+  }
+}
+
+/** Waits until the try has a run, or its process has died. */
+async function runOf(path: string): Promise<string | undefined> {
+  const read = () => readFileSync(path, "utf8").split("\n");
+  const [pid, identity] = read();
+  while (!read()[2] && identity && identify(Number(pid)) === identity) await sleep(POLL_MS);
+  return read()[2];
+}

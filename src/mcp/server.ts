@@ -1,0 +1,190 @@
+/** `covey mcp`: swarms and flows as tools, for any MCP client. */
+import { createRequire } from "node:module";
+import { type CallToolResult, McpServer } from "@modelcontextprotocol/server";
+import { serveStdio } from "@modelcontextprotocol/server/stdio";
+import { load } from "js-yaml";
+import * as z from "zod";
+import { CoveyError, messageOf } from "../common/errors.js";
+import { listOf } from "../common/text.js";
+import { listRoles, type RunOptions, readRunArtifact } from "../index.js";
+import { Call, MOST_SECONDS } from "./call.js";
+import { Limits } from "./limits.js";
+import { cutAt, MOST_CHARS } from "./present.js";
+
+const VERSION: string = createRequire(import.meta.url)("covey/package.json").version;
+const MOST_PROBLEMS = 50;
+const MOST_ROLES = 40;
+
+const run_id = z.string().describe("The run's id.");
+const wait_seconds = z
+  .number()
+  .min(0)
+  .optional()
+  .describe(`How long to wait for the run to stop. At most, and by default, ${MOST_SECONDS}.`);
+const request_id = z
+  .string()
+  .min(1)
+  .optional()
+  .describe("A unique id of your choosing. A repeated call with it joins the first run, and starts nothing.");
+
+const LOOKS = { readOnlyHint: true, openWorldHint: false };
+const WAITS = `Returns the run when it stops or asks a question, or after ${MOST_SECONDS} s with status "running" for run_wait.`;
+
+/** Resolves once it listens. The process ends when the client closes standard input. */
+export async function serve(flags: RunOptions, allowedModels: string[]): Promise<void> {
+  const [limits, { roles }] = await Promise.all([Limits.of(flags, allowedModels), listRoles(flags)]);
+  const names = roles.map(({ name }) => name);
+  serveStdio(() => {
+    const instructions =
+      "covey runs other agents on this project. Use swarm_spawn for independent subtasks, and flow_start for work " +
+      `with several dependent steps. Its agents have ${limits.settings.access} access, which you cannot change.`;
+    const server = new McpServer({ name: "covey", version: VERSION }, { instructions });
+    addStartTools(server, limits, names);
+    addRunTools(server, limits);
+    return server;
+  });
+}
+
+function addStartTools(server: McpServer, limits: Limits, roles: string[]): void {
+  const { access, maxGoals, swarmConcurrency } = limits.settings;
+  const annotations = { destructiveHint: access !== "read" };
+  const plan = z
+    .union([z.looseObject({}), z.string()])
+    .describe(
+      "An object, or its YAML: {goal?, agents: [{id, role, model?, guidance?}], operations: [{id, agent_id, " +
+        "instruction, depends_on?: [op ids], outputs?: [file names], control?: true for a critic}], synthesis?: true}. " +
+        `An op reads what it depends on as ../AGENT/FILE. Roles: ${listOf(roles, MOST_ROLES)}. ` +
+        `Models: ${listOf(["the default", ...limits.models])}.`,
+    );
+
+  server.registerTool(
+    "swarm_spawn",
+    {
+      description:
+        "Run one worker for each goal, side by side, and get their reports in goal order. Use it for two or more " +
+        "independent subtasks. A worker sees only its goal, `context` and the project, so make each goal a complete " +
+        `brief. At most ${maxGoals} goals a call, ${swarmConcurrency} at once. ${WAITS}`,
+      inputSchema: z.strictObject({
+        goals: z.array(z.string()),
+        context: z.string().optional().describe("Text that every worker gets."),
+        request_id,
+        wait_seconds,
+      }),
+      annotations,
+    },
+    ({ goals, context, request_id, wait_seconds }, { mcpReq }) =>
+      reply(() => new Call(limits, mcpReq.signal, wait_seconds).start({ kind: "swarm", goals, context }, request_id)),
+  );
+
+  server.registerTool(
+    "flow_start",
+    {
+      description: `Run a graph of agents to one deliverable. Give a goal for covey to plan, or else your own plan. ${WAITS}`,
+      inputSchema: z.strictObject({ goal: z.string().optional(), plan: plan.optional(), request_id, wait_seconds }),
+      annotations,
+    },
+    ({ goal, plan, request_id, wait_seconds }, { mcpReq }) =>
+      reply(async () => {
+        const call = new Call(limits, mcpReq.signal, wait_seconds);
+        if (!goal === !plan) throw new CoveyError("Give either a goal or a plan. A plan holds its own goal.");
+        if (!plan) return call.start({ kind: "flow", goal: goal ?? "" }, request_id);
+        const checked = await limits.checkPlan(readPlan(plan));
+        if (checked.plan) return call.start({ kind: "plan", plan: checked.plan }, request_id);
+        const lines = checked.problems
+          .slice(0, MOST_PROBLEMS)
+          .map(({ path, code, message }) => `${path} (${code}): ${message}`);
+        throw new CoveyError(`The plan is not valid, so nothing was run.\n${lines.join("\n")}`);
+      }),
+  );
+
+  server.registerTool(
+    "plan_check",
+    {
+      description: "Find every problem of a plan, at no cost.",
+      inputSchema: z.strictObject({ plan }),
+      annotations: LOOKS,
+    },
+    ({ plan }) =>
+      reply(async () => {
+        const { valid, problems } = await limits.checkPlan(readPlan(plan));
+        const left = problems.length - MOST_PROBLEMS;
+        return { valid, problems: problems.slice(0, MOST_PROBLEMS), problems_left_out: left > 0 ? left : undefined };
+      }),
+  );
+}
+
+function addRunTools(server: McpServer, limits: Limits): void {
+  server.registerTool(
+    "run_wait",
+    { description: `Wait for a run. ${WAITS}`, inputSchema: z.object({ run_id, wait_seconds }), annotations: LOOKS },
+    ({ run_id, wait_seconds }, { mcpReq }) => reply(() => new Call(limits, mcpReq.signal, wait_seconds).wait(run_id)),
+  );
+
+  server.registerTool(
+    "run_status",
+    { description: "A run as it stands now.", inputSchema: z.object({ run_id }), annotations: LOOKS },
+    ({ run_id }, { mcpReq }) => reply(() => new Call(limits, mcpReq.signal).status(run_id)),
+  );
+
+  server.registerTool(
+    "run_answer",
+    {
+      description: `Answer one of a run's open questions, and let it go on. ${WAITS}`,
+      inputSchema: z.strictObject({ run_id, question_id: z.string(), answer: z.string(), wait_seconds }),
+      annotations: { destructiveHint: limits.settings.access !== "read" },
+    },
+    ({ run_id, question_id, answer, wait_seconds }, { mcpReq }) =>
+      reply(() => new Call(limits, mcpReq.signal, wait_seconds).answer(run_id, question_id, answer)),
+  );
+
+  server.registerTool(
+    "run_cancel",
+    {
+      description: "Stop a run and all that it started. Finished work is kept, and the user can resume it.",
+      inputSchema: z.object({ run_id }),
+      annotations: { destructiveHint: false, idempotentHint: true, openWorldHint: false },
+    },
+    ({ run_id }, { mcpReq }) => reply(() => new Call(limits, mcpReq.signal).cancel(run_id)),
+  );
+
+  server.registerTool(
+    "artifact_read",
+    {
+      description: "Read a file that a run's agent produced.",
+      inputSchema: z.object({
+        run_id,
+        path: z.string().describe("As in an op's `artifacts`: AGENT/FILE."),
+        offset: z.int().min(0).optional().describe("The character to start at."),
+      }),
+      annotations: LOOKS,
+    },
+    ({ run_id, path, offset = 0 }) =>
+      reply(async () => {
+        // A report names its files as an agent would read them.
+        const text = await readRunArtifact(run_id, path.replace(/^\.\.\//, ""), { cwd: limits.options.cwd });
+        if (offset > text.length) throw new CoveyError(`${path} has only ${text.length} characters.`);
+        const end = cutAt(text, offset + MOST_CHARS);
+        return text.slice(offset, end) + (end < text.length ? `\n[There is more. Read on with offset ${end}.]` : "");
+      }),
+  );
+}
+
+/** Text is the plan itself and never a file's path, which would let a client read outside the project. */
+function readPlan(plan: object | string): object {
+  try {
+    const value = typeof plan === "string" ? load(plan, { maxAliases: 0 }) : plan;
+    if (typeof value === "object" && value !== null) return value;
+  } catch (error) {
+    throw new CoveyError(`The plan is not valid YAML or JSON: ${messageOf(error)}`, { cause: error });
+  }
+  throw new CoveyError("Give the plan itself, with its agents and operations, and not a file's name.");
+}
+
+async function reply(work: () => Promise<object | string>): Promise<CallToolResult> {
+  try {
+    const result = await work();
+    return { content: [{ type: "text", text: typeof result === "string" ? result : JSON.stringify(result) }] };
+  } catch (error) {
+    return { content: [{ type: "text", text: `error: ${messageOf(error)}` }], isError: true };
+  }
+}

@@ -1,0 +1,65 @@
+/** How to reach a server: its entry, with the variables filled in. */
+import { resolve } from "node:path";
+import type { Env } from "../../common/env.js";
+import { CoveyError } from "../../common/errors.js";
+import { redactKeys, withoutKeys } from "../../common/secrets.js";
+import type { McpServerEntry } from "../../config/programs.js";
+
+type Address =
+  { url: URL; headers: Record<string, string> } | { command: string; args: string[]; cwd: string; env: Env };
+
+export interface Target {
+  address: Address;
+  /** `text` without the entry's secrets, or any provider's key. */
+  redact(text: string): string;
+}
+
+const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
+const SECRET_NAME = /key|token|secret|passw|pass$|auth|credential|cookie|(^|_)pat$/i;
+const URL_PASSWORD = /:\/\/[^\s:/@]*:([^\s/@]+)@/;
+/** Hiding a shorter value would garble ordinary text. */
+const SHORTEST_SECRET = 8;
+
+/** Throws a `CoveyError` if a variable is not set, or the transport is not one that covey speaks. */
+export function targetOf(entry: McpServerEntry, cwd: string, env: Env): Target {
+  if (entry.type && !/^(stdio|http|streamable[-_]?http)$/i.test(entry.type)) {
+    throw new CoveyError(`its type is "${entry.type}", and covey speaks stdio and http (streamable HTTP)`);
+  }
+  const secrets = new Set<string>();
+  const note = (name: string, value: string) => {
+    const secret = SECRET_NAME.test(name) ? value.replace(/^(Bearer|Basic) /i, "") : URL_PASSWORD.exec(value)?.[1];
+    if (secret && secret.length >= SHORTEST_SECRET) secrets.add(secret);
+    return value;
+  };
+  const expand = (text: string, name = "") => {
+    const expanded = text.replace(VARIABLE, (_, variable: string, fallback: string | undefined) => {
+      const value = env[variable] || (fallback ?? env[variable]);
+      if (value === undefined) throw new CoveyError(`it needs the variable ${variable}, which is not set`);
+      return note(variable, value);
+    });
+    return note(name, expanded);
+  };
+  const expandAll = (pairs: Record<string, string> = {}) =>
+    Object.fromEntries(Object.entries(pairs).map(([name, value]) => [name, expand(value, name)]));
+
+  const address: Address = entry.command
+    ? {
+        command: expand(entry.command),
+        // An argument's name is the flag before it.
+        args: (entry.args ?? []).map((arg, index, args) => expand(arg, /^--.*/.exec(args[index - 1] ?? "")?.[0])),
+        cwd: resolve(cwd, expand(entry.cwd ?? ".")),
+        env: { ...withoutKeys(env), ...expandAll(entry.env) },
+      }
+    : { url: httpUrl(expand(entry.url ?? "")), headers: expandAll(entry.headers) };
+  if ("url" in address) for (const [name, value] of address.url.searchParams) note(name, value);
+
+  const longestFirst = [...secrets].sort((a, b) => b.length - a.length);
+  const redact = (text: string) =>
+    longestFirst.reduce((clean, secret) => clean.replaceAll(secret, "[secret]"), redactKeys(text, env));
+  return { address, redact };
+}
+
+function httpUrl(text: string): URL {
+  if (/^https?:\/\//i.test(text) && URL.canParse(text)) return new URL(text);
+  throw new CoveyError("its url is not an address that starts with http:// or https://");
+}
