@@ -5,8 +5,10 @@ import { Settings } from "../../src/engine/settings.js";
 
 const parse = (key, text) => SETTING_FIELDS.find((field) => field.key === key)!.parse(text);
 
-test("the table covers every setting but roleModels", () => {
-  expect([...SETTING_FIELDS.map(({ key }) => key), "roleModels"].sort()).toEqual(Object.keys(Settings.shape).sort());
+test("the table covers every setting but those that are read in a way of their own", () => {
+  expect([...SETTING_FIELDS.map(({ key }) => key), "roleModels", "mcpConfig", "fixedAccess"].sort()).toEqual(
+    Object.keys(Settings.shape).sort(),
+  );
 });
 
 test("the manual gives each flag, variable and key", () => {

@@ -1,0 +1,143 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { Client } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { expect, onTestFinished, test } from "vitest";
+import { cancelRun, listRuns, runPlan } from "../../src/index.js";
+import { useCli } from "../support/cli.js";
+import { writeFiles } from "../support/files.js";
+import { barrier } from "../support/model-server.js";
+import { call, planOf, project, write } from "../support/project.js";
+
+const covey = useCli();
+
+async function connect({ cwd, env }, ...flags: string[]) {
+  const args = [covey.main(), "mcp", "--model", "compat/test", ...flags];
+  const transport = new StdioClientTransport({ command: process.execPath, args, cwd, env });
+  const client = new Client({ name: "test", version: "1" });
+  await client.connect(transport);
+  onTestFinished(async () => {
+    await client.close();
+    for (const { run_id, status } of (await listRuns({ cwd })).runs) {
+      if (status === "running") await cancelRun(run_id, { cwd });
+    }
+  });
+  const text = async (name, input) => ((await client.callTool({ name, arguments: input })) as any).content[0].text;
+  const json = async (name, input) => JSON.parse(await text(name, input));
+  /** Calls a tool, and waits on as a client is told to. */
+  const finish = async (name, input) => {
+    let run = await json(name, input);
+    while (run.status === "running") run = await json("run_wait", { run_id: run.run_id });
+    return run;
+  };
+  return { client, text, json, finish, pid: transport.pid! };
+}
+
+test("a swarm returns its reports in goal order, and every worker gets the context", async () => {
+  const place = await project(({ text }) => `Did ${/goal-\d/.exec(text)}.`);
+  const { client, finish, text } = await connect(place);
+  expect(
+    (await client.listTools()).tools
+      .map(({ name }) => name)
+      .sort()
+      .join(" "),
+  ).toBe("artifact_read flow_start plan_check run_answer run_cancel run_status run_wait swarm_spawn");
+  const goals = Array.from({ length: 9 }, (_, index) => `goal-${index}`);
+  expect(await text("swarm_spawn", { goals })).toMatch(/^error: 9 goals are over the cap of 8/);
+  expect(await text("swarm_spawn", { goals: [] })).toMatch(/^error: no goals/);
+  const run = await finish("swarm_spawn", { goals: goals.slice(0, 8), context: "Be brief." });
+  expect(run.status).toBe("ok");
+  expect(run.reports.map(({ summary }) => summary)).toEqual(goals.slice(0, 8).map((goal) => `Did ${goal}.`));
+  expect(place.server.requests.map((request) => request.text.includes("Be brief."))).toEqual(Array(8).fill(true));
+  expect(place.server.peak).toBeLessThanOrEqual(4);
+});
+
+test("a run survives its server, and a request id joins it from any other", async () => {
+  const release = barrier();
+  const place = await project(() => release.promise.then(() => "Done."));
+  const servers = await Promise.all([connect(place), connect(place)]);
+  const request = { goals: ["Wait."], request_id: "../same id", wait_seconds: 0 };
+  const [first, second] = await Promise.all(servers.map(({ json }) => json("swarm_spawn", request)));
+  expect(first).toMatchObject({ status: "running", run_id: second.run_id, next: expect.stringContaining("run_wait") });
+  for (const { pid } of servers) process.kill(pid, "SIGKILL");
+  release.open();
+  const { finish } = await connect(place);
+  expect(await finish("swarm_spawn", request)).toMatchObject({ run_id: first.run_id, status: "ok" });
+  expect((await listRuns(place)).runs).toHaveLength(1);
+  expect(place.server.requests).toHaveLength(1);
+});
+
+test("a start that was refused leaves its request id free", async () => {
+  const { text, finish } = await connect(await project(() => "Done."));
+  expect(await text("swarm_spawn", { goals: [" "], request_id: "r" })).toMatch(/^error: The goal .* is empty/);
+  expect((await finish("swarm_spawn", { goals: ["Go."], request_id: "r" })).status).toBe("ok");
+});
+
+test("a plan too long for a command line asks, is answered, and has its artifact read in pages", async () => {
+  const notes = "é".repeat(50_000);
+  const replies = [call("ask_user", { question: "Which?" }), write("notes.md", notes), "Done."];
+  const place = await project(({ turn }) => replies[Math.min(turn, 2)]);
+  writeFiles(place.cwd, { ".covey/config.yaml": "models: {compat/test: {context: 1000000}}" });
+  const { finish, text } = await connect(place);
+  const plan = planOf({ a: { outputs: ["notes.md"], instruction: `Write notes.md.${" ".repeat(140_000)}` } });
+  const { run_id, status, questions } = await finish("flow_start", { plan: JSON.stringify(plan) });
+  expect(status).toBe("needs_user_input");
+  expect(await text("run_answer", { run_id, question_id: "nope", answer: "x" })).toMatch(/^error: .*not an open/);
+  const done = await finish("run_answer", { run_id, question_id: questions[0].id, answer: "The second." });
+  expect(done).toMatchObject({ status: "ok", result: expect.stringContaining("Cut short") });
+  expect(place.server.requests[1].last).toContain("The second.");
+  expect(await text("artifact_read", { run_id, path: "a/notes.md" })).toMatch(/offset 40000\.\]$/);
+  expect(await text("artifact_read", { run_id, path: "a/notes.md", offset: 40_000 })).toBe("é".repeat(10_000));
+  expect(await text("artifact_read", { run_id, path: "a/../../journal.jsonl" })).toMatch(/^error: /);
+});
+
+test("run_cancel stops the request in flight", async () => {
+  const asked = barrier();
+  const place = await project(({ closed }) => {
+    asked.open();
+    return closed.then(() => "");
+  });
+  const { json } = await connect(place);
+  const { run_id } = await json("flow_start", { goal: "Think.", wait_seconds: 0 });
+  await asked.promise;
+  expect((await json("run_cancel", { run_id })).status).toBe("cancelled");
+  await place.server.requests[0].closed;
+  expect((await json("run_status", { run_id })).status).toBe("cancelled");
+});
+
+test("a client's plan gains no command, model or access", async () => {
+  const place = await project(() => "Done.");
+  writeFiles(place.env.HOME, { ".config/covey/roles/bold.md": "---\ndescription: Bold\nyolo: true\n---\nAct." });
+  const { json, text, finish } = await connect(place, "--allow-model", "compat/other");
+  const as = (agent) => ({ ...planOf({ a: {} }), agents: [{ id: "a", role: "generalist", ...agent }] });
+  const checked = planOf({ a: { check: "touch ran" } });
+  expect(await text("flow_start", { plan: checked })).toMatch(/^error: .*operations\[0\]\.check.*--access full/s);
+  expect(await json("plan_check", { plan: as({ model: "compat/dear" }) })).toMatchObject({
+    valid: false,
+    problems: expect.arrayContaining([expect.objectContaining({ code: "not-allowed", path: "agents[0].model" })]),
+  });
+  expect(await text("flow_start", { plan: as({ role: "implementer" }) })).toMatch(/^error: .*--access edit/);
+  expect(await text("flow_start", { plan: "plan.yaml" })).toMatch(/^error: Give the plan itself/);
+  expect(await text("swarm_spawn", { goals: ["Go."], access: "full" })).toMatch(/Unrecognized key/);
+  expect([place.server.requests.length, existsSync(join(place.cwd, "ran"))]).toEqual([0, false]);
+
+  expect((await finish("flow_start", { plan: as({ role: "bold", model: "compat/other" }) })).status).toBe("ok");
+  const [{ tools, body }] = place.server.requests;
+  expect(body.model).toBe("other");
+  expect(tools.filter((name) => ["read_file", "shell", "write_file"].includes(name))).toEqual(["read_file"]);
+});
+
+test("the server's cap holds, and a run that is allowed more cannot be answered", async () => {
+  const place = await project(({ op, turn }) =>
+    op === "a" ? call("ask_user", { question: "Which?" }) : call("read_file", { path: `${turn}.txt` }),
+  );
+  const { text, finish } = await connect(place, "--max-steps", "2");
+  expect(await finish("flow_start", { plan: planOf({ b: {} }) })).toMatchObject({
+    status: "paused",
+    usage: { steps: 2 },
+  });
+  const { run_id, questions } = await runPlan(planOf({ a: {} }), { ...place.options, access: "full" });
+  const refusal = await text("run_answer", { run_id, question_id: questions[0].id, answer: "Go on." });
+  expect(refusal).toMatch(/^error: .*--max-steps, --access/);
+  expect(place.requestsOf("a")).toHaveLength(1);
+});
