@@ -1,0 +1,149 @@
+/** A host with no model: it carries out the scheduler's decisions with whatever a seeded source of choices says. */
+import { apply, createState } from "../../src/engine/apply.js";
+import { grant } from "../../src/engine/budget.js";
+import { Event } from "../../src/engine/events.js";
+import { decide } from "../../src/engine/scheduler.js";
+import { Settings } from "../../src/engine/settings.js";
+import { type Op, openQuestions, type RunState, unanswered } from "../../src/engine/state.js";
+import { noUsage } from "../../src/engine/usage.js";
+
+export const PRICES = { input: 3000, output: 15_000 };
+
+export class Simulation {
+  readonly events: any[] = [];
+  readonly state: RunState;
+  /** What a provider would have billed, counted apart from the engine. */
+  readonly billed = { steps: 0, tokens: 0, cost: 0 };
+  readonly running = new Set<Op>();
+  private readonly inFlight = new Set<Op>();
+  private readonly replied = new Set<Op>();
+  /** How many more spawns, questions and crashes may happen, so that the model itself ends. */
+  private whims = 12;
+
+  constructor(
+    plan: any,
+    settings: object,
+    /** A whole number below its argument. */
+    private readonly pick: (below: number) => number,
+    private readonly onEvent: (event: any) => void = () => {},
+  ) {
+    const created: any = {
+      type: "run.created",
+      at: 0,
+      version: 1,
+      id: "r",
+      settings: Settings.parse(settings),
+      job: { command: "run", plan, depth: 0 },
+    };
+    this.events.push(created);
+    this.state = createState(created);
+  }
+
+  record(fact: any): void {
+    const event = Event.parse({ ...fact, at: this.events.length });
+    this.events.push(event);
+    this.onEvent(event);
+    apply(this.state, event);
+  }
+
+  /** Runs until the run ends, and gives the ending. */
+  run(): any {
+    for (let moves = 0; moves < 20_000; moves++) {
+      const decision = decide(this.state);
+      if (decision.kind === "start") {
+        this.record({ type: "op.started", op: decision.op.id, model: "m" });
+        this.running.add(decision.op);
+      } else if (decision.kind === "review")
+        this.record({ type: "plan.accepted", access: "read", yoloRoles: [], checks: true });
+      else if (decision.kind === "synthesize") this.record({ type: "synthesis.due" });
+      else if (decision.kind === "wait") this.move();
+      else if (decision.kind !== "end") throw new Error(`unexpected ${decision.kind}`);
+      else if (!this.answer()) return decision.ending;
+    }
+    throw new Error("the run does not end");
+  }
+
+  resume(settings: object = {}): void {
+    this.record({ type: "run.resumed", settings: { ...this.state.settings, ...settings } });
+    this.running.clear();
+    this.inFlight.clear();
+  }
+
+  private answer(): boolean {
+    const [question] = openQuestions(this.state);
+    if (question) this.record({ type: "question.answered", id: question.id, answer: "a" });
+    return question !== undefined;
+  }
+
+  private whim(oneIn: number): boolean {
+    return this.pick(oneIn) === 0 && this.whims-- > 0;
+  }
+
+  private move(): void {
+    const op = [...this.running][this.pick(this.running.size)];
+    if (this.whim(60)) this.resume();
+    else if (this.pick(10) === 0) this.answer();
+    else if (this.inFlight.delete(op)) this.settle(op);
+    else if (this.replied.delete(op) && this.pick(3) > 0) this.finish(op, this.outcomeOf(op));
+    else this.request(op);
+  }
+
+  private request(op: Op): void {
+    const answer = grant(this.state, op, {
+      input: 100 + this.pick(3000),
+      maxOutput: 2000,
+      minOutput: 500,
+      prices: PRICES,
+    });
+    if (answer.kind === "refused") this.finish(op, { kind: "starved", cap: answer.cap });
+    if (answer.kind !== "go") return;
+    this.record({ type: "step.reserved", op: op.id, worst: answer.worst });
+    this.inFlight.add(op);
+    this.bill(answer.worst, 1);
+  }
+
+  /** A request counts at its worst from the moment that it is sent, until its usage is known. */
+  private bill({ input, output }: { input: number; output: number }, sign: number): void {
+    this.billed.steps += sign;
+    this.billed.tokens += sign * (input + output);
+    this.billed.cost += sign * (input * PRICES.input + output * PRICES.output);
+  }
+
+  private settle(op: Op): void {
+    const worst = op.reservation!;
+    const [input, output] = [this.pick(worst.input + 1), this.pick(worst.output + 1)];
+    const usage = { ...noUsage(), steps: 1, input, output, cost: input * PRICES.input + output * PRICES.output };
+    this.bill(worst, -1);
+    this.bill(usage, 1);
+    this.record({ type: "step.settled", op: op.id, usage });
+    this.replied.add(op);
+  }
+
+  private finish(op: Op, outcome: object): void {
+    this.running.delete(op);
+    this.record({ type: "op.returned", op: op.id, outcome });
+  }
+
+  private outcomeOf(op: Op): object {
+    const [asker] = [...op.agent.workers].find(([, worker]) => unanswered(worker).length > 0) ?? [];
+    const requests = [
+      op.kind === "work" && this.whim(4) && { kind: "spawn", goals: Array.from({ length: this.pick(6) }, () => "g") },
+      this.whim(6) && { kind: "question", question: "?", options: [] },
+      asker && this.pick(4) > 0 && { kind: "answer", childId: asker, answer: "a" },
+    ].filter(Boolean);
+    if (requests.length > 0) {
+      return {
+        kind: "suspended",
+        calls: requests.map((request, i) => ({ key: `${op.requests}.${i}`, callId: "call_0", request })),
+      };
+    }
+    if (this.pick(12) === 0) return { kind: "failed", error: "it failed" };
+    const ok = { kind: "ok", artifacts: [{ path: `${op.id}.md`, hash: "h" }] };
+    if (op.kind === "plan") {
+      const mend = { id: `mend${op.round}`, agent_id: "a0", instruction: "Mend.", depends_on: [op.askedBy!.id] };
+      return { ...ok, plan: { agents: [], operations: [mend] } };
+    }
+    const verdict = { should_continue: this.pick(2) === 0, approved: this.pick(2) === 0, reason: "r", next_steps: [] };
+    return op.kind === "control" ? { ...ok, verdict } : ok;
+  }
+}

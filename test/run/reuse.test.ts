@@ -1,0 +1,121 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { agent, runPlan, showRun } from "../../src/index.js";
+import { writeFiles } from "../support/files.js";
+import { artifact, call, planOf, project, write } from "../support/project.js";
+
+const why = (result: any) => Object.fromEntries(result.ops.map((op: any) => [op.id, op.reused || op.why_ran]));
+
+const plan = (changes = {}) =>
+  planOf({ count: { outputs: ["n.md"], ...changes }, find: {}, report: { depends_on: ["count", "find"] } });
+
+/** `count` reads a.txt and writes its length, `find` searches, and `report` depends on both. */
+async function built() {
+  const setUp = await project(
+    ({ op, turn, results }) => {
+      if (op === "count")
+        return [call("read_file", { path: "a.txt" }), write("n.md", `${results[0]?.length}`)][turn] ?? "counted";
+      return op === "find" && turn === 0 ? call("search", { pattern: "needle" }) : `${op}: ${results[0]}`;
+    },
+    { "a.txt": "one", "b.txt": "needle" },
+  );
+  const first = await runPlan(plan(), setUp.options);
+  return {
+    ...setUp,
+    first,
+    again: (next = plan(), more = {}) => runPlan(next, { ...setUp.options, reuse: "last", ...more }),
+  };
+}
+
+test("an unchanged plan costs nothing, whatever else changed in the project, and can be reused in turn", async () => {
+  const { again, first, cwd, server } = await built();
+  const before = server.requests.length;
+  writeFiles(cwd, { "other.txt": "unread" });
+  for (const result of [await again(), await again()]) {
+    expect(why(result)).toEqual({ count: true, find: true, report: true });
+    expect([result.result, artifact(result, "count/n.md"), result.usage.steps]).toEqual([first.result, "3", 0]);
+  }
+  expect(server.requests).toHaveLength(before);
+});
+
+test("a changed read runs its op again, and its dependants only if the bytes differ", async () => {
+  const { again, cwd } = await built();
+  writeFiles(cwd, { "a.txt": "two" });
+  expect(why(await again())).toEqual({ count: "the result of read_file a.txt changed", find: true, report: true });
+  writeFiles(cwd, { "new.txt": "needle" });
+  expect(why(await again())).toEqual({
+    count: true,
+    find: "the result of search needle changed",
+    report: "its inputs changed",
+  });
+});
+
+test("each op says why it ran", async () => {
+  const { again, cwd } = await built();
+  expect(why(await again(plan({ instruction: "Count." }))).count).toBe("its instruction changed");
+  expect(why(await again(plan({ instruction: "Count.", guidance: "Carefully." }))).count).toBe("its guidance changed");
+  expect(why(await again(plan(), { model: "compat/other" })).find).toBe("its model changed");
+  writeFiles(cwd, { ".covey/roles/generalist.md": "Be brief." });
+  expect(why(await again()).find).toBe("its role, tools or access changed");
+  expect(why(await again(plan(), { contextPaths: ["b.txt"] })).find).toBe("its inputs changed");
+});
+
+test("an agent's later op has the reused memory, and runs again if that memory changed", async () => {
+  const { options, requestsOf } = await project(({ op }) => `said ${op}`);
+  const two = (first: string, second: string) =>
+    planOf({ one: { agent_id: "a", instruction: first }, two: { agent_id: "a", instruction: second } });
+  await runPlan(two("A", "B"), options);
+  expect(why(await runPlan(two("A", "C"), { ...options, reuse: "last" }))).toEqual({
+    one: true,
+    two: "its instruction changed",
+  });
+  expect(JSON.stringify(requestsOf("two")[1].body)).toContain("said one");
+  expect(why(await runPlan(two("D", "C"), { ...options, reuse: "last" })).two).toBe(
+    "its agent's earlier memory changed",
+  );
+});
+
+test("after a command, any change to the project counts, and a reused command does not run again", async () => {
+  const command = 'date +%N > "$COVEY_ARTIFACTS/t.txt"';
+  const { options, cwd } = await project(({ turn }) => (turn === 0 ? call("shell", { command }) : "done"), {
+    "a.txt": "one",
+  });
+  const run = (reuse?: string) => runPlan(planOf({ a: { outputs: ["t.txt"] } }), { ...options, access: "full", reuse });
+  const [first, second] = [await run(), await run("last")];
+  expect([why(second).a, second.result]).toEqual([true, first.result]);
+  writeFiles(cwd, { "unrelated.txt": "x" });
+  expect(why(await run("last")).a).toContain("the project changed");
+});
+
+test("a reused op makes its edits again, keeps its answer and reuses its workers", async () => {
+  const replies = [
+    call("ask_user", { question: "?" }),
+    call("swarm_spawn", { goals: ["g"] }),
+    call("edit_file", { path: "a.txt", old_text: "one", new_text: "two" }),
+  ];
+  const { options, cwd } = await project(({ op, turn }) => (op === "a" && replies[turn]) || "done", {
+    "a.txt": "one",
+    ".covey/roles/generalist.md": "---\ntools: edit_file, swarm_spawn\n---\nWork.",
+  });
+  await runPlan(planOf({ a: {} }), { ...options, access: "edit", user: { ask: async () => "yes" } });
+  writeFiles(cwd, { "a.txt": "one" });
+  const result = await runPlan(planOf({ a: {} }), { ...options, access: "edit", reuse: "last" });
+  expect([why(result), result.usage.steps]).toEqual([{ a: true, "a.w1": true }, 0]);
+  expect(readFileSync(join(cwd, "a.txt"), "utf8")).toBe("two");
+});
+
+test("a follow-up talks on with one agent, and leaves its run as it was", async () => {
+  const { options, first, server } = await built();
+  await expect(agent("Why?", { ...options, from: { run: "last", agent: "fnd" } })).rejects.toThrow(
+    'Did you mean "find"?',
+  );
+  await agent("Why?", { ...options, from: { run: "last", agent: "find" } });
+  const result = await agent("And then?", { ...options, from: { run: "last", agent: "find" } });
+  expect(server.requests.at(-1)).toMatchObject({
+    op: "follow-up-2",
+    text: expect.stringMatching(/Do find.*needle.*Why\?.*And then\?/s),
+  });
+  expect(artifact(result, "count/n.md")).toBe("3");
+  expect(await showRun(first.run_id, options)).toEqual(first);
+});

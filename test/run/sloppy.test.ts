@@ -1,0 +1,96 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { stringify } from "yaml";
+import { flow, runPlan } from "../../src/index.js";
+import { artifact, call, planOf, project } from "../support/project.js";
+
+/** Runs one op whose first reply is `first`, and gives what the model was told next. */
+async function after(first: any) {
+  const { options, server } = await project(
+    ({ turn }) => (turn === 0 && server.requests.length === 1 ? first : "done"),
+    { "big.txt": "needle\n".repeat(9) },
+  );
+  const result = await runPlan(planOf({ a: {} }), options);
+  return { result, told: server.requests[1].last, wrote: existsSync(join(result.artifact_root, "a/x.md")) };
+}
+
+const args = { name: "x.md", content: "text" };
+
+test.for([
+  ["double-encoded", "write_artifact", JSON.stringify(JSON.stringify(args))],
+  ["with a trailing comma and single quotes", "write_artifact", "{'name': 'x.md', content: \"text\",}"],
+  ["in a code fence", "write_artifact", `\`\`\`json\n${JSON.stringify(args)}\n\`\`\``],
+  ["under a dressed-up name", "functions.WriteArtifact", JSON.stringify(args)],
+])("arguments %s are taken with no extra step", async ([, name, text]) => {
+  const { result } = await after(call(name, text));
+  expect([artifact(result, "a/x.md"), result.usage.steps]).toEqual(["text", 2]);
+});
+
+test.for([
+  ["an unknown tool", call("write_artefacts", args), /^error: you have no tool.*"write_artifact"/],
+  ["a tool beyond its access", call("shell", { command: "true" }), /^error: you have no tool "shell"/],
+  ["a missing field", call("write_artifact", { name: "x.md" }), /^error: .*content/s],
+  [
+    "half of its arguments",
+    call("write_artifact", '{"name": "x.md", "content": "function f() {}'),
+    /^error: .*complete JSON/,
+  ],
+  ["a whole call in a reply that was cut off", { ...call("write_artifact", args), finish: "length" }, /cut off/],
+  ["text that was cut off", { text: "The answer is", finish: "length" }, /cut off/],
+  ["nothing", { text: "" }, /reply was empty/],
+] as const)("a reply with %s gets a readable error, and nothing is done", async ([, reply, error]) => {
+  expect(await after(reply)).toMatchObject({
+    told: expect.stringMatching(error),
+    wrote: false,
+    result: { status: "ok", result: "done" },
+  });
+});
+
+test("nulls and numbers in quotes are taken for what they mean", async () => {
+  expect((await after(call("read_file", { path: "big.txt", offset: null, limit: "1" }))).told).toMatch(
+    /^needle\n(?!needle)/,
+  );
+});
+
+const plan = planOf({ work: { instruction: "Write notes.md." }, judge: { depends_on: ["work"], control: true } });
+const verdict = { should_continue: false, reason: "fine" };
+
+test.for([
+  ["JSON in prose", (value: object) => `Here it is: ${JSON.stringify(value)} Thanks.`],
+  ["fenced YAML", (value: object) => `Sure.\n\`\`\`yaml\n${stringify(value)}\`\`\``],
+  ["bare YAML", (value: object) => stringify(value)],
+  [
+    "a written-out call",
+    (value: object) => `<tool_call>${JSON.stringify({ name: "submit", arguments: value })}</tool_call>`,
+  ],
+] as const)("a plan and a verdict given as %s are taken with no extra step", async ([, write]) => {
+  const { options } = await project(({ op }) => (op === "work" ? "done" : write(op === "_plan" ? plan : verdict)));
+  expect(await flow("Work", options)).toMatchObject({ status: "ok", usage: { steps: 3 } });
+});
+
+test("fields that are themselves encoded are taken", async () => {
+  const encoded = { agents: JSON.stringify(plan.agents), operations: JSON.stringify(plan.operations) };
+  const { options } = await project(({ op }) => {
+    if (op === "_plan") return call("submit_plan", { plan: encoded });
+    return op === "work"
+      ? "done"
+      : call("submit_verdict", { should_continue: "false", reason: "fine", next_steps: "none" });
+  });
+  expect(await flow("Work", options)).toMatchObject({
+    usage: { steps: 3 },
+    verdicts: [{ approved: true, next_steps: ["none"] }],
+  });
+});
+
+test("the same call with the same result draws a warning at three, and then fails the op", async () => {
+  const { options, server } = await project(() => call("list_files", {}));
+  const result = await runPlan(planOf({ a: {} }), options);
+  expect(server.requests.map(({ last }) => last.includes("Warning"))).toEqual([false, false, false, true]);
+  expect(result.ops[0].error).toContain("stuck in a loop");
+});
+
+test("a reply that the provider filtered is no result", async () => {
+  const { options } = await project(() => ({ text: "Part", finish: "content_filter" }));
+  expect(await runPlan(planOf({ a: {} }), options)).toMatchObject({ status: "failed", result: "" });
+});
