@@ -25,7 +25,7 @@ export {
 export { answerRun, cancelRun, removeRun } from "./hosts/local/control.js";
 export { type ResumeOptions, resume } from "./hosts/local/resume.js";
 export type { PlanPreview, PreviewChoice, ProjectOptions, RunOptions, StartOptions, User } from "./hosts/options.js";
-export { validatePlan } from "./hosts/plans.js";
+export { type BuiltInPlan, listPlans, validatePlan } from "./hosts/plans.js";
 export type { Run, RunEvent } from "./hosts/progress.js";
 export type {
   Caps,
@@ -49,6 +49,6 @@ export {
 } from "./hosts/watch/follow.js";
 export type { Span } from "./hosts/watch/timeline.js";
 export { formatProblem, type Problem } from "./plan/problem.js";
-export type { FlowAgent, FlowOp, FlowPlan } from "./plan/schema.js";
+export type { FlowAgent, FlowOp, FlowPlan, SavedPlan } from "./plan/schema.js";
 export type { PlanCheck } from "./plan/validate.js";
 export type { UserTool } from "./tools/user-tool.js";

@@ -51,7 +51,7 @@ export function newsFor(
   if (conflicts.length > 0) {
     const text = conflicts.join("\n");
     const lead =
-      "Merging the work before yours left conflicts in these files. Resolve each first, keeping the intent of both sides, and remove the markers:";
+      'Merging the work before yours left conflicts in these files. Resolve each first, keeping the intent of both sides, and remove the markers. To choose a side that is a line starting "covey:", leave only that line in the file:';
     news.push({ key: `conflicts-${op.agent.workers.size}-${hashOf(text).slice(0, 8)}`, lead, text });
   }
   return news;

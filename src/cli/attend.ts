@@ -1,4 +1,5 @@
 /** Sees a run through: shows its progress, cancels it on a signal, and prints how it ended. */
+import { announceStart } from "../common/launch.js";
 import type { Run, RunOptions, RunResult, RunStatus } from "../index.js";
 import type { RunFlags } from "./flags.js";
 import { deliver, deliverJson, painter, print, tell } from "./output.js";
@@ -34,7 +35,10 @@ export async function attend(
   let result: RunResult | undefined;
   try {
     const run = start({ signal: controller.signal, user: view.user });
-    for await (const event of run.events) view.show(event);
+    for await (const event of run.events) {
+      if (event.type === "started") announceStart(event.run_id);
+      view.show(event);
+    }
     result = await run;
   } catch (error) {
     if (!controller.signal.aborted) throw error;

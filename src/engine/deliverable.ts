@@ -11,14 +11,13 @@ export function lastOps(state: RunState): Op[] {
   if (synthesis?.status === "ok") return [synthesis];
 
   const ops = plannedOps(state);
-  const latestRound = new Map<string, number>();
-  for (const op of ops) if (hasDelivered(op)) latestRound.set(op.agent.id, op.round);
+  const latest = new Map(ops.filter(hasDelivered).map((op) => [op.agent, op]));
+  const redone = (op: Op, later = latest.get(op.agent)) => later && later.round > op.round && later.order > op.order;
   // Work that a re-plan adds after a critic mends part of what the critic saw, so it replaces only its own agent's.
   const followed = (critic: Op) => critic.dependants.some((op) => hasDelivered(op) && op.round <= critic.round);
   const followedCritics = new Set(state.judged.filter(followed));
   const builtOn = (op: Op) =>
-    op.round < (latestRound.get(op.agent.id) ?? 0) ||
-    op.dependants.some((next) => hasDelivered(next) || followedCritics.has(next));
+    redone(op) || op.dependants.some((next) => hasDelivered(next) || followedCritics.has(next));
 
   const work = ops.filter((op) => hasDelivered(op) && !builtOn(op));
   const critics = state.judged.filter((op) => !op.nextRound?.verdict && !followedCritics.has(op));

@@ -7,6 +7,7 @@ import { codingWorker } from "../agents/coding/worker.js";
 import { modelWorker } from "../agents/loop.js";
 import type { ProviderGate, Route } from "../agents/step.js";
 import type { Worker } from "../agents/worker.js";
+import type { Env } from "../common/env.js";
 import { CoveyError } from "../common/errors.js";
 import type { Settings } from "../engine/settings.js";
 import { detectModel, keyedModels, type ProviderStatus } from "../models/detect.js";
@@ -54,7 +55,7 @@ export class Crew {
       this.defaultSpec ??= members.map((member) => this.namedFor(member)).find(Boolean);
     }
     if (unnamed.length > 0 && !this.defaultSpec) {
-      const { spec, why } = await this.detect();
+      const { spec, why } = await findModel(await this.findLoggedIn(), this.options.project.env);
       progress.notice("info", `Using ${spec}, as ${why}. Choose another with --model.`);
       this.defaultSpec = spec;
     }
@@ -107,11 +108,6 @@ export class Crew {
     return this.loggedIn;
   }
 
-  private async detect(): Promise<{ spec: string; why: string }> {
-    const [agent] = await this.findLoggedIn();
-    return agent ? { spec: agent.provider, why: agent.detail } : detectModel(this.options.project.env);
-  }
-
   private resolve(name: string | undefined): string | undefined {
     if (name === undefined) return undefined;
     const { aliases } = this.options.project.config;
@@ -137,7 +133,12 @@ export class Crew {
     const named = roleNamed(roles, member.role).fallback ?? config.models[spec]?.fallback ?? config.fallback;
     const fallback = this.resolve(named);
     // A model hands over in the middle of a step, which only another model can take up.
-    return !agent && fallback && isCodingSpec(fallback) ? undefined : fallback;
+    if (agent || !fallback || !isCodingSpec(fallback)) return fallback;
+    this.options.progress.notice(
+      "warning",
+      `${spec} has no fallback: ${fallback} is a coding agent, which cannot take over from a model.`,
+    );
+    return undefined;
   }
 
   private route(spec: string): Route {
@@ -176,6 +177,12 @@ export class Crew {
     }
     this.codingAgents.set(spec, agent);
   }
+}
+
+/** The model for a run that names none. */
+export async function findModel(codingAgents: ProviderStatus[], env: Env): Promise<{ spec: string; why: string }> {
+  const agent = codingAgents.find(({ usable }) => usable);
+  return agent ? { spec: agent.provider, why: agent.detail } : detectModel(env);
 }
 
 function unpriced(spec: string): CoveyError {

@@ -1,10 +1,13 @@
 /** What is installed and usable, and how to fix what is not. It calls no model. */
+import { surveyCodingAgents } from "../agents/coding/survey.js";
 import { CoveyError } from "../common/errors.js";
 import { count } from "../common/text.js";
-import { detectModel, surveyProviders } from "../models/detect.js";
+import { type ProviderStatus, surveyProviders } from "../models/detect.js";
 import { tryGit } from "../workspace/git.js";
+import { sandboxStatus } from "../workspace/sandbox.js";
+import { findModel } from "./crew.js";
 import type { ProjectOptions } from "./options.js";
-import { openProject, type Project, projectDir } from "./project.js";
+import { openProject, projectDir } from "./project.js";
 
 export interface Finding {
   name: string;
@@ -14,35 +17,19 @@ export interface Finding {
   detail: string;
 }
 
-const optional = (name: string, usable: boolean, detail: string): Finding => ({
-  name,
-  status: usable ? "ok" : "absent",
-  detail,
-});
-
-async function attempt(name: string, look: () => Promise<Finding[]>): Promise<Finding[]> {
-  try {
-    return await look();
-  } catch (error) {
-    if (!(error instanceof CoveyError)) throw error;
-    return [{ name, status: "broken", detail: error.message }];
-  }
+function optional(name: string, usable: boolean, detail: string): Finding {
+  return { name, status: usable ? "ok" : "absent", detail };
 }
 
 export async function doctor(options: ProjectOptions = {}): Promise<Finding[]> {
   const { env = process.env } = options;
-  const dir = projectDir(options);
-  const [{ localStatus }, { surveyCodingAgents }, { sandboxStatus }] = await Promise.all([
-    import("../models/local/open.js"),
-    import("../agents/coding/survey.js"),
-    import("../workspace/sandbox.js"),
-  ]);
-  const [project, agents, providers, local, git, sandbox] = await Promise.all([
-    attempt("config", async () => projectFindings(await openProject(options))),
+  const cwd = projectDir(options);
+  const { localStatus } = await import("../models/local/open.js");
+  const [agents, providers, local, git, sandbox] = await Promise.all([
     surveyCodingAgents(env),
     surveyProviders(env),
     localStatus(env),
-    tryGit(["--version"], { cwd: dir, env }),
+    tryGit(["--version"], { cwd, env }),
     sandboxStatus(env),
   ]);
   return [
@@ -53,7 +40,7 @@ export async function doctor(options: ProjectOptions = {}): Promise<Finding[]> {
       git ?? "Not on PATH. Install it for --diff, and for agents to edit side by side.",
     ),
     optional("sandbox", sandbox.on, sandbox.detail),
-    ...project,
+    ...(await projectFindings(options, agents, providers)),
     ...[...agents, ...providers].map(({ provider, usable, spec, detail }) =>
       optional(provider, usable, spec ? `${spec}: ${detail}` : detail),
     ),
@@ -61,16 +48,30 @@ export async function doctor(options: ProjectOptions = {}): Promise<Finding[]> {
   ];
 }
 
-async function projectFindings(project: Project): Promise<Finding[]> {
-  return [
-    { name: "config", status: "ok", detail: count(project.roles.size, "role") },
-    ...project.warnings.map((detail): Finding => ({ name: "config", status: "warning", detail })),
-    await modelFinding(project),
-  ];
-}
-
-async function modelFinding({ config, env }: Project): Promise<Finding> {
-  const { model } = config.settings;
-  const { spec, why } = model ? { spec: model, why: "your settings name it" } : await detectModel(env);
-  return { name: "model", status: "ok", detail: `Runs use ${spec}, as ${why}.` };
+async function projectFindings(
+  options: ProjectOptions,
+  agents: ProviderStatus[],
+  providers: ProviderStatus[],
+): Promise<Finding[]> {
+  try {
+    const { roles, warnings, config, env } = await openProject(options);
+    const { model } = config.settings;
+    const { spec, why } = model ? { spec: model, why: "your settings name it" } : await findModel(agents, env);
+    // A server that lists no model may still serve one that is named.
+    const unusable = [...agents, ...providers].find(
+      ({ provider, usable }) => !usable && provider === spec.split("/")[0],
+    );
+    return [
+      { name: "config", status: "ok", detail: count(roles.size, "role") },
+      ...warnings.map((detail): Finding => ({ name: "config", status: "warning", detail })),
+      {
+        name: "model",
+        status: unusable ? "warning" : "ok",
+        detail: `Runs use ${spec}, as ${why}. ${unusable?.detail ?? ""}`.trim(),
+      },
+    ];
+  } catch (error) {
+    if (!(error instanceof CoveyError)) throw error;
+    return [{ name: "config", status: "broken", detail: error.message }];
+  }
 }

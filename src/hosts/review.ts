@@ -5,7 +5,7 @@ import { CoveyError } from "../common/errors.js";
 import { listOf } from "../common/text.js";
 import type { EventOf } from "../engine/events.js";
 import type { Settings } from "../engine/settings.js";
-import type { FlowPlan } from "../plan/schema.js";
+import type { FlowAgent, FlowPlan } from "../plan/schema.js";
 import type { Session } from "./session.js";
 
 export type Leave = Pick<EventOf<"plan.accepted">, "access" | "yoloRoles" | "checks">;
@@ -56,10 +56,19 @@ export async function review(proposal: Proposal, session: Session, signal: Abort
   const checks = trusted || (await agrees(`The planner wrote these checks:${commands}\nRun them?`));
   if (!checks) progress.notice("warning", `The planner's checks will not run without --access full:${commands}`);
 
-  if (access === "full" || yoloRoles.size > 0) {
-    const sandbox = await (await import("../workspace/sandbox.js")).sandboxStatus(project.env);
-    if (!sandbox.on) progress.notice("warning", `Agents' commands run with no sandbox. ${sandbox.detail}`);
-  }
   await crew.prepare([...plan.agents, ...ownMembers(plan, settings)]);
+  await warnUnlessSandboxed(
+    plan.agents.filter(({ role }) => access === "full" || yoloRoles.has(role)),
+    session,
+  );
   return { access, yoloRoles: [...yoloRoles], checks };
+}
+
+async function warnUnlessSandboxed(agents: FlowAgent[], { crew, project, progress }: Session): Promise<void> {
+  const coding = agents.filter((agent) => crew.workerFor(agent).worker.opaque);
+  if (coding.length > 0)
+    progress.notice("warning", "Coding agents with full access run their commands with no sandbox.");
+  if (coding.length === agents.length) return;
+  const sandbox = await (await import("../workspace/sandbox.js")).sandboxStatus(project.env);
+  if (!sandbox.on) progress.notice("warning", `Agents' commands run with no sandbox. ${sandbox.detail}`);
 }

@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import type { Config } from "../config/load.js";
 import type { Settings } from "../engine/settings.js";
 import type { AgentTool } from "../tools/agent-tool.js";
-import { userTool } from "../tools/user-tool.js";
+import { userTools } from "../tools/user-tool.js";
 import { Crew } from "./crew.js";
 import { givenModel } from "./given-model.js";
 import type { RunOptions, User } from "./options.js";
@@ -32,7 +32,7 @@ export async function inSession<T>(
   const { signal = new AbortController().signal } = options;
   const user = oneAtATime(options.user ?? {});
   for (const warning of project.warnings) progress.notice("warning", warning);
-  const tools = Object.entries(options.tools ?? {}).map(([name, tool]) => userTool(name, tool));
+  const tools = await userTools(options.tools, user.confirm);
   const servers = { ...project.config.mcpServers, ...(await serversIn(settings.mcpConfig, project, progress)) };
   const crew = new Crew({
     project,

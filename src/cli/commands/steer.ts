@@ -1,11 +1,12 @@
 /** The commands that change a run which exists. */
 import type { Command } from "commander";
 import { count, listOf } from "../../common/text.js";
+import { attend } from "../attend.js";
 import { cwdFlag, type ProjectFlags, projectFlags, type RunFlags, runFlags, runOptions } from "../flags.js";
 import { quoted } from "../format.js";
 import { readGoal } from "../goals.js";
 import { deliverJson, plain, tell } from "../output.js";
-import { addCommand, attendRun, library } from "./command.js";
+import { addCommand, library } from "./command.js";
 
 export function addSteerCommands(program: Command): void {
   const resume = addCommand(program, "resume [run]", "go on with a stopped run; failed ops get another try", [
@@ -14,7 +15,7 @@ export function addSteerCommands(program: Command): void {
   ]);
   runFlags(resume).action(async (run: string | undefined, flags: RunFlags) => {
     const { resume } = await library();
-    await attendRun(flags, (session) => resume(run ?? "last", { ...runOptions(flags), ...session }));
+    await attend(flags, (session) => resume(run ?? "last", { ...runOptions(flags), ...session }));
   });
 
   const answer = addCommand(
@@ -29,7 +30,7 @@ export function addSteerCommands(program: Command): void {
       tell("The run has taken the answer.");
       if (flags.json) deliverJson(await showRun(run, flags));
     } else {
-      await attendRun(flags, (session) => resume(run, { ...runOptions(flags), ...session, answers: { [id]: text } }));
+      await attend(flags, (session) => resume(run, { ...runOptions(flags), ...session, answers: { [id]: text } }));
     }
   });
 

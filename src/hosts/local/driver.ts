@@ -171,6 +171,8 @@ class Driver {
     const { user } = this.session;
     if (!user.ask || this.state.stopping || this.asked.size === this.state.questions.size) return;
     const ask = async (question: Question, signal: AbortSignal) => {
+      // Whoever sees the question may answer it through the journal.
+      await this.ledger.synced();
       const answer = await user.ask?.(summariseQuestion(question), signal);
       if (answer?.trim() && !signal.aborted) this.answer(question.id, answer);
     };

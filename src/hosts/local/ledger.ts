@@ -36,7 +36,14 @@ export class Ledger {
     if (fact.type !== "op.returned" || fact.outcome.kind !== "suspended") return;
     const op = lookUp(state.ops, fact.op);
     if (parentOf(op)) return;
-    for (const question of unanswered(op)) progress.emit({ type: "question", question: summariseQuestion(question) });
+    const questions = unanswered(op).map(summariseQuestion);
+    // Whoever hears of a question may answer it through the journal. A failure to write has gone to `onFailure`.
+    this.synced().then(
+      () => {
+        for (const question of questions) progress.emit({ type: "question", question });
+      },
+      () => {},
+    );
   };
 
   /** Tells watchers that the run has started or resumed, and how its ops stand. */

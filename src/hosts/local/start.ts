@@ -32,6 +32,8 @@ export interface Setting {
 
 export interface Start {
   job: Job;
+  /** The job reads the diff, so it is copied in unless the caller says otherwise. */
+  diff?: boolean;
   /** Puts into the new run's folder what it starts with. */
   furnish?(folder: RunFolder): void;
 }
@@ -45,14 +47,14 @@ export function startRun(options: StartOptions, describe: (setting: Setting) => 
       for (const role of Object.keys(options.roleModels ?? {})) roleNamed(project.roles, role);
       const warn = (message: string) => progress.notice("warning", message);
       const described = describe({ project, settings, depth: inheritedDepth(project.env), warn });
-      const { job, furnish }: Start = "job" in described ? described : { job: described };
+      const { job, furnish, diff }: Start = "job" in described ? described : { job: described };
       if (job.depth >= settings.maxDepth) {
         throw new CoveyError(
           `This run would be at depth ${job.depth}, and the max depth is ${settings.maxDepth}. ` +
             "Do the work here, or raise --max-depth on the outermost covey.",
         );
       }
-      return start({ job, furnish }, settings, options, session);
+      return start({ job, furnish }, settings, { ...options, diff: options.diff ?? diff }, session);
     });
   });
 }
