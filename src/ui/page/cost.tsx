@@ -70,7 +70,7 @@ function Breakdown({ run, noun, groups }: { run: Run; noun: string; groups: Map<
             <td class="wide">{whole(usage.input_tokens)}</td>
             <td class="wide">{whole(usage.cached_tokens)}</td>
             <td class="wide">{whole(usage.output_tokens)}</td>
-            <td>{dollars(usage.cost_usd)}</td>
+            <td>{dollars(usage.cost_usd, 4)}</td>
             <td>
               <span class="bar wide">
                 <i data-look="running" style={{ width: percent(shareOf(usage)) }} />

@@ -17,8 +17,8 @@ export const whole = (n: number): string => WHOLE.format(n);
 export const compact = (n: number): string => COMPACT.format(n);
 export const date = (iso: string): string => DATE.format(new Date(iso));
 
-export function dollars(usd: number | null): string {
-  return usd === null ? "unknown" : `$${usd.toFixed(usd > 0 && usd < 0.1 ? 4 : 2)}`;
+export function dollars(usd: number | null, digits = usd && usd < 0.1 ? 4 : 2): string {
+  return usd === null ? "unknown" : `$${usd.toFixed(digits)}`;
 }
 
 export function tokensOf({ input_tokens, output_tokens }: UsageSummary): number {

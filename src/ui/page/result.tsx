@@ -4,18 +4,19 @@ import { Markdown } from "./markdown.js";
 import { CheckCard, Empty, Loaded, VerdictCard } from "./parts.js";
 import type { Run } from "./run.js";
 
-/** The deliverable, under the last verdict and the final check. */
+/** The deliverable, under each critic's last verdict and the final check. */
 export function Result({ run }: { run: Run }) {
   const url = address(`/api/runs/${run.run_id}/result`);
   const loaded = useLoaded<Pick<RunResult, "result" | "check">>(url, run.status, run.status === "running");
-  const critic = [...run.ops.values()].findLast(({ verdict }) => verdict);
+  const judged = [...run.ops.values()].filter(({ verdict }) => verdict);
+  const critics = [...new Map(judged.map((op) => [op.agent_id, op])).values()];
   return (
     <div class="sheet">
       <article>
         <Loaded from={loaded}>
           {({ result, check }) => (
             <>
-              {critic?.verdict && <VerdictCard verdict={critic.verdict} by={critic.id} />}
+              {critics.map(({ id, verdict }) => verdict && <VerdictCard key={id} verdict={verdict} by={id} />)}
               {check && <CheckCard {...check} />}
               {result ? <Markdown text={result} /> : <Empty>Nothing has been delivered yet.</Empty>}
             </>

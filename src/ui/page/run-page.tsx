@@ -61,7 +61,7 @@ function RunView({ run, route, followed }: { run: Run; route: Route; followed: b
             <span role="status">
               <Badge look={run.status} />
             </span>
-            <span>
+            <span class="when">
               {run.command} · {date(run.started_at)}
             </span>
             {live && <Cancel run={run} />}

@@ -54,23 +54,26 @@ export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) =>
 
 /**
  * What each op comes after: its dependencies, and also what plans leave unsaid. A round follows its planner, a worker
- * its parent, and covey's closing ops whatever was last.
+ * its parent, and covey's own ops whatever was last before them.
  */
 export function upstreamOf(ops: Ops): Map<string, string[]> {
   const upstream = new Map<string, string[]>();
-  const closing: WatchedOp[] = [];
-  for (const op of ops.values()) {
-    if (op.parent) upstream.set(op.id, [op.parent]);
-    else if (op.id.startsWith("_plan")) upstream.set(op.id, op.depends_on);
-    else if (op.id.startsWith("_") && op.depends_on.length === 0) closing.push(op);
-    else upstream.set(op.id, withPlanner(op, ops));
-  }
-  const planned = [...upstream].filter(([id]) => !ops.get(id)?.parent);
-  const followed = new Set(planned.flatMap(([, after]) => after));
-  let last = planned.map(([id]) => id).filter((id) => !followed.has(id));
-  for (const { id } of closing.sort((a, b) => Number(a.id === "_synthesis") - Number(b.id === "_synthesis"))) {
-    upstream.set(id, last);
-    last = [id];
+  const last = new Set<string>();
+  const synthesisLast = (a: WatchedOp, b: WatchedOp) => Number(a.id === "_synthesis") - Number(b.id === "_synthesis");
+  const followed = new Set<string>();
+  for (const op of [...ops.values()].sort(synthesisLast)) {
+    if (op.parent) {
+      upstream.set(op.id, [op.parent]);
+      continue;
+    }
+    const declared = op.id.startsWith("_") ? op.depends_on : withPlanner(op, ops);
+    const after = op.id.startsWith("_") && declared.length === 0 ? [...last] : declared;
+    upstream.set(op.id, after);
+    for (const id of after) {
+      followed.add(id);
+      last.delete(id);
+    }
+    if (!followed.has(op.id)) last.add(op.id);
   }
   return upstream;
 }

@@ -5,21 +5,23 @@ import type { WatchedOp } from "../../../index.js";
 import { dollars, duration, whole } from "../format.js";
 import { Icon, labelOf } from "../parts.js";
 import { link } from "../route.js";
-import { activityOf, lookOf, timeOf } from "../run.js";
+import { activityOf, groupBy, lookOf, timeOf } from "../run.js";
 import type { ViewProps } from "../run-page.js";
 import type { Layout } from "./layout.js";
 import type { Box } from "./shape.js";
 
 export function PlacedBox({ box, run, route, now }: ViewProps & { box: Layout["boxes"][number] }) {
   const ops = box.ops.flatMap((id) => run.ops.get(id) ?? []);
-  const done = ops.filter(({ status }) => status === "ok").length;
+  const tally = [...groupBy(ops, lookOf)].map(
+    ([look, { length }]) => `${whole(length)} ${labelOf(look).toLowerCase()}`,
+  );
   const { x: left, y: top, width, height } = box;
   const place = { left: `${left}px`, top: `${top}px`, width: `${width}px`, height: `${height}px` };
   return (
     <div class={`box ${box.kind}`} style={place}>
       {box.kind !== "op" && (
         <h3>
-          {ops[0]?.parent ? `Swarm of ${ops.length}` : count(ops.length, "op")} <small>{whole(done)} done</small>
+          {ops[0]?.parent ? `Swarm of ${ops.length}` : count(ops.length, "op")} <small>{tally.join(" · ")}</small>
         </h3>
       )}
       {ops.map((op, index) => (

@@ -7,7 +7,8 @@ import type { Layout, Point } from "./layout.js";
 import { useLayout } from "./use-layout.js";
 
 /** Until the user zooms, a graph shrinks to fit only so far that it can still be read. */
-const LEAST_LEGIBLE = 0.75;
+const LEAST_LEGIBLE = 0.7;
+const SLIGHT_SWING = 40;
 const [LEAST_ZOOM, ZOOM_STEP, MOST_ZOOM] = [0.02, 1.25, 2];
 
 export function Graph(props: ViewProps) {
@@ -115,8 +116,11 @@ function arrow(points: Point[]): string {
     const from = kept[index - 1];
     if (!from) return `M${x} ${y}`;
     const turn = points[2 * index - 1]?.y ?? y;
-    const [top, foot] = [Math.max(from.y, turn - 16), Math.min(y, turn + 16) - 5];
-    return `V${top}C${from.x} ${foot} ${x} ${top} ${x} ${foot}V${y - 1}`;
+    // A wide swing keeps to the gap between rows, so that it crosses no box.
+    const reach = Math.abs(x - from.x) < SLIGHT_SWING ? Number.POSITIVE_INFINITY : 16;
+    const [top, foot] = [Math.max(from.y, turn - reach), Math.min(y, turn + reach) - 5];
+    const bend = (foot - top) * 0.7;
+    return `V${top}C${from.x} ${top + bend} ${x} ${foot - bend} ${x} ${foot}V${y - 1}`;
   });
   return `${steps.join("")}m-3.5 -4l3.5 4l3.5 -4`;
 }
