@@ -13,7 +13,6 @@ const FENCE = "```";
 /** A longer change is a redesign, not a fix. */
 const MOST_CHANGED_LINES = 2;
 const COMMENT = /(^|\s)(\/\/|# |\/\*).*|^\s*\*[ /].*/;
-/** A string with a space in it is most likely a message, which the model likes to reword. */
 const STRING = /(["'`])((?:\\.|(?!\1)[^\\])*)\1/g;
 
 export interface SourceFile {
@@ -88,10 +87,15 @@ function changes(original: Excerpt, rewritten: string[]): Change[] {
     }
     if (!added) passed += value.length;
   }
-  return found.filter(({ removed, added }) => Math.max(removed.length, added.length) <= MOST_CHANGED_LINES);
+  return found.filter(isFix);
 }
 
-/** A line without its layout, comments and wording. */
+/** A bracket on its own is the end of a larger change. */
+function isFix({ removed, added }: Change): boolean {
+  return Math.max(removed.length, added.length) <= MOST_CHANGED_LINES && /\w/.test([...removed, ...added].join(""));
+}
+
+/** A line without its layout, comments and messages, which the model likes to reword. A message has a space in it. */
 function gistOf(line: string): string {
   return line
     .replace(STRING, (_all, _quote, body: string) => (body.includes(" ") ? '""' : `"${body}"`))

@@ -78,6 +78,7 @@ test.each([
   ["a comment", (code: string) => code.replace("Sum first.", "Add.").replace("x;", "x; // each")],
   ["a message", (code: string) => code.replace("'all added'", '"They were added"')],
   ["the design", (code: string) => code.replace("let sum = 1;", "let sum;\n  a();\n  b();")],
+  ["nesting", (code: string) => code.replace(/( {2}log.*)/, "  a();\n  b();\n  if (c) {\n  $1\n  }")],
   ["what follows the function", (code: string) => `${code}\n\nmean([1]);`],
 ])("a change of %s is no finding", async (_, edit) => {
   expect(await review(edit)).toContain("It changed none.");
