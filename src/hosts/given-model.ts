@@ -4,20 +4,38 @@ import { CoveyError } from "../common/errors.js";
 import type { Model } from "../models/model.js";
 import type { Project } from "./project.js";
 
-export type GivenModel = LanguageModelV3 | Model;
+/** A language model of AI SDK 6 or 7. Described by shape, so that it fits whichever copy of the SDK made it. */
+interface SdkModel {
+  readonly specificationVersion: string;
+  readonly provider: string;
+  readonly modelId: string;
+  doStream(options: never): PromiseLike<unknown>;
+}
+
+export type GivenModel = SdkModel | Model;
+
+/** Version 4 differs from 3 only in what covey neither sends nor reads: files, citations and custom parts. */
+function isUsable(model: SdkModel): model is LanguageModelV3 {
+  return model.specificationVersion === "v3" || model.specificationVersion === "v4";
+}
 
 /** The AI SDK names a provider with its API, as in `anthropic.messages`. */
-const vendorOf = ({ provider }: LanguageModelV3) => provider.split(".")[0] ?? provider;
+const vendorOf = ({ provider }: SdkModel) => provider.split(".")[0] ?? provider;
 
 /** Its name in results, and under `models:` in config. */
 export function specOfModel(model: GivenModel): string {
-  return "doStream" in model ? `${vendorOf(model)}/${model.modelId}` : model.spec;
+  if (model && "doStream" in model) return `${vendorOf(model)}/${model.modelId}`;
+  if (typeof model?.call === "function") return model.spec;
+  throw new CoveyError('The model must be a spec such as "openai/gpt-5", or a language model of the AI SDK.');
 }
 
 export async function givenModel(model: GivenModel, { config, env }: Project): Promise<Model> {
   if (!("doStream" in model)) return model;
-  if (String(model.specificationVersion) !== "v3") {
-    throw new CoveyError(`${specOfModel(model)} is not a version 3 language model. Pass one from AI SDK 6.`);
+  if (!isUsable(model)) {
+    throw new CoveyError(
+      `${specOfModel(model)} follows the AI SDK's model specification ${model.specificationVersion}, and covey takes ` +
+        "v3 and v4. Use a provider package made for AI SDK 6 or 7.",
+    );
   }
   const [{ fromLanguageModel }, { configuredRates, lookUp }] = await Promise.all([
     import("../models/language-model.js"),

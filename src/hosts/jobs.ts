@@ -3,20 +3,20 @@ import { CoveyError } from "../common/errors.js";
 import { maxSteps, PARENT_STEPS } from "../engine/budget.js";
 import type { Job } from "../engine/events.js";
 import { type ChildReport, checkSpawn, flatPlan, WORKER_ROLE } from "../engine/swarm.js";
-import type { FlowPlan } from "../plan/schema.js";
+import type { FlowPlan, SavedPlan } from "../plan/schema.js";
 import { readJournal } from "../store/journal.js";
 import { findRunFolder } from "../store/runs.js";
 import { followUp } from "./local/follow-up.js";
 import { type Setting, startRun } from "./local/start.js";
 import type { StartOptions } from "./options.js";
-import { acceptPlan } from "./plans.js";
+import { acceptPlan, type InputOptions } from "./plans.js";
 import type { Run } from "./progress.js";
 
 const DEFAULT_PARTS = 3;
 const MOST_GOALS = 100_000;
 
 function filled(text: string, what: string): string {
-  if (text.trim()) return text.trim();
+  if (typeof text === "string" && text.trim()) return text.trim();
   throw new CoveyError(`The ${what} is empty. Say what you want done.`);
 }
 
@@ -35,18 +35,25 @@ export function flow(goal: string, options: FlowOptions = {}): Run {
   }));
 }
 
-export interface PlanOptions extends StartOptions {
+export interface PlanOptions extends StartOptions, InputOptions {
   /** An earlier run, whose ops are taken over at no cost where nothing that they rest on has changed. */
   reuse?: string;
 }
 
-/** Runs a plan. A string is the path of a YAML or JSON file. */
-export function runPlan(plan: FlowPlan | string, options: PlanOptions = {}): Run {
+/** Whether the plan reads the diff, and the caller has given no file that could be it. */
+function needsDiff({ operations }: FlowPlan, { contextPaths = [] }: StartOptions): boolean {
+  if (contextPaths.some((path) => path.endsWith("diff.patch"))) return false;
+  return operations.some(({ instruction }) => instruction.includes("../_context/diff.patch"));
+}
+
+/** Runs a plan. A string is a built-in plan's name, or the path of a YAML or JSON file. */
+export function runPlan(given: SavedPlan | string, options: PlanOptions = {}): Run {
   return startRun(options, ({ project, settings, depth, warn }) => {
     const earlier = options.reuse === undefined ? undefined : findRunFolder(project.dir, options.reuse);
     // A run that cannot be read is refused now, and not op by op.
     if (earlier) readJournal(earlier.journal);
-    return { command: "run", plan: acceptPlan(plan, project, settings, warn), reuse: earlier?.id, depth };
+    const plan = acceptPlan(given, project, settings, warn, options);
+    return { job: { command: "run", plan, reuse: earlier?.id, depth }, diff: needsDiff(plan, options) };
   });
 }
 
@@ -87,7 +94,10 @@ function swarmJob(
   { context, synthesis = false }: SwarmOptions,
   { settings, depth }: Setting,
 ): Job {
-  const parts = goals.map((goal, index) => ({ goal: filled(goal, `goal at position ${index + 1}`) }));
+  if (!Array.isArray(goals)) throw new CoveyError("The goals must be a list, with one text for each worker.");
+  const empty = goals.findIndex((goal) => typeof goal !== "string" || !goal.trim());
+  if (empty >= 0) throw new SwarmRefusal(`The goal at position ${empty + 1} is empty. Say what you want done.`);
+  const parts = goals.map((goal) => ({ goal: goal.trim() }));
   const job = { command: "swarm" as const, plan: flatPlan(parts, synthesis), context, depth: Math.max(depth, 1) };
   const refusal = checkSpawn({
     depth: job.depth,

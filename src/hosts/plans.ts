@@ -1,12 +1,16 @@
 /** Checks a plan, given as a value or a file, against a project's roles and caps. */
-import { resolve } from "node:path";
+import { existsSync, readdirSync } from "node:fs";
+import { basename, join, resolve } from "node:path";
 import { CoveyError } from "../common/errors.js";
+import { didYouMean } from "../common/nearest.js";
+import { PACKAGE_DIR } from "../common/package.js";
 import { count, decode } from "../common/text.js";
 import type { Settings } from "../engine/settings.js";
+import { checkSavedPlan, type InputValues, type PlanInput } from "../plan/inputs.js";
 import { formatProblem } from "../plan/problem.js";
-import type { FlowPlan } from "../plan/schema.js";
-import { checkPlanSource, MAX_PLAN_BYTES } from "../plan/source.js";
-import { checkPlan, type PlanCheck } from "../plan/validate.js";
+import { type FlowPlan, MAX_PLAN_BYTES } from "../plan/schema.js";
+import { checkPlanSource, inputsOfSource } from "../plan/source.js";
+import type { PlanCheck } from "../plan/validate.js";
 import { readStart } from "../store/artifacts.js";
 import { inspect } from "../workspace/files.js";
 import type { ProjectOptions } from "./options.js";
@@ -14,14 +18,54 @@ import { openProject, type Project, settingsFrom } from "./project.js";
 
 const MOST_PROBLEMS = 100;
 
-function checkInProject(plan: unknown, { dir, roles }: Project, { maxAgents, maxOps }: Settings): PlanCheck {
-  const rules = { roles: [...roles.keys()], maxAgents, maxOps };
-  if (typeof plan !== "string") return checkPlan(plan, rules);
-  const path = resolve(dir, plan);
-  const stats = inspect(path, plan);
-  if (stats.isDirectory()) throw new CoveyError(`${plan} is a folder. Name a plan file, in YAML or JSON.`);
+const BUILT_IN = join(PACKAGE_DIR, "plans");
+
+export interface InputOptions {
+  /** Values for the inputs that the plan declares. */
+  inputs?: InputValues;
+}
+
+export interface BuiltInPlan {
+  name: string;
+  inputs: PlanInput[];
+  /** The file's path. */
+  source: string;
+}
+
+const builtInNames = () => readdirSync(BUILT_IN).map((file) => basename(file, ".yaml"));
+
+/** The plans that come with covey. Each can be given by its name, in place of a path. */
+export function listPlans(): BuiltInPlan[] {
+  return builtInNames().map((name) => ({
+    name,
+    inputs: inputsOfSource(readPlan(name, BUILT_IN)),
+    source: join(BUILT_IN, `${name}.yaml`),
+  }));
+}
+
+/** A built-in name wins over a file, as a cloned project must not be able to put its own checks behind that name. */
+function readPlan(name: string, dir: string): string {
+  const names = builtInNames();
+  const path = names.includes(name) ? join(BUILT_IN, `${name}.yaml`) : resolve(dir, name);
+  if (/^[\w-]+$/.test(name) && !existsSync(path)) {
+    const hint = didYouMean(name, names) || ` Those are ${names.join(", ")}.`;
+    throw new CoveyError(`${name} does not exist as a file, and is not a built-in plan.${hint}`);
+  }
+  const stats = inspect(path, name);
+  if (stats.isDirectory()) throw new CoveyError(`${name} is a folder. Name a plan file, in YAML or JSON.`);
   // A little more than the limit is enough to refuse it by.
-  return checkPlanSource(decode(readStart(path, "", Math.min(stats.size, MAX_PLAN_BYTES + 8))), plan, rules);
+  return decode(readStart(path, "", Math.min(stats.size, MAX_PLAN_BYTES + 8)));
+}
+
+function checkInProject(
+  plan: unknown,
+  { inputs }: InputOptions,
+  { dir, roles }: Project,
+  settings: Settings,
+): PlanCheck {
+  const rules = { roles: [...roles.keys()], maxAgents: settings.maxAgents, maxOps: settings.maxOps };
+  if (typeof plan !== "string") return checkSavedPlan(plan, rules, inputs);
+  return checkPlanSource(readPlan(plan, dir), plan, rules, inputs);
 }
 
 /** The plan, if it is valid. Otherwise throws a `CoveyError` with its problems. */
@@ -30,8 +74,9 @@ export function acceptPlan(
   project: Project,
   settings: Settings,
   warn: (line: string) => void,
+  options: InputOptions = {},
 ): FlowPlan {
-  const { plan, problems } = checkInProject(input, project, settings);
+  const { plan, problems } = checkInProject(input, options, project, settings);
   const lines = problems.slice(0, MOST_PROBLEMS).map(formatProblem);
   const more = problems.length - lines.length;
   if (more > 0) lines.push(`And ${count(more, "more problem")}, which covey check lists.`);
@@ -40,11 +85,11 @@ export function acceptPlan(
   return plan;
 }
 
-/** Finds every problem of a plan, with no model. A string is the path of a YAML or JSON file. */
+/** Finds every problem of a plan, with no model. A string is a built-in plan's name, or a file's path. */
 export async function validatePlan(
   plan: unknown,
-  options: ProjectOptions & Partial<Pick<Settings, "maxAgents" | "maxOps">> = {},
+  options: ProjectOptions & InputOptions & Partial<Pick<Settings, "maxAgents" | "maxOps">> = {},
 ): Promise<PlanCheck> {
   const project = await openProject(options);
-  return checkInProject(plan, project, settingsFrom(project.config.settings, options, project.env));
+  return checkInProject(plan, options, project, settingsFrom(project.config.settings, options, project.env));
 }

@@ -38,7 +38,7 @@ export function swarmTool(options: SwarmOptions = {}): SwarmTool {
         ...options,
         ...limits,
         ...left,
-        context: context ?? options.context,
+        context: [options.context, context].filter(Boolean).join("\n\n") || undefined,
         signal,
       });
       const used = {

@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { FlowAgent, FlowOp, ID_PATTERN, PlanFile } from "./schema.js";
+import { FlowAgent, FlowOp, ID_PATTERN, SavedPlan } from "./schema.js";
 
 /** The JSON Schema of a plan file, for editors. Draft 7 is the newest that they all read. */
 export function planJsonSchema(): Record<string, unknown> {
   const ids: unknown[] = [FlowAgent.shape.id, FlowOp.shape.id];
-  return z.toJSONSchema(PlanFile.meta({ title: "covey plan" }), {
+  return z.toJSONSchema(SavedPlan.meta({ title: "covey plan" }), {
     target: "draft-7",
     io: "input",
     override({ zodSchema, jsonSchema }) {

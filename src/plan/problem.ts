@@ -10,11 +10,21 @@ type ErrorCode =
   | "missing-dependency"
   | "critic-order"
   | "bad-output"
+  | "unknown-input"
+  | "missing-input"
+  | "bad-input"
   | "too-many-agents"
-  | "too-many-ops";
+  | "too-many-ops"
+  | "not-allowed";
 
 type WarningCode =
-  "vague-instruction" | "implementer-first" | "duplicate-work" | "meta-delegation" | "unused-artifact" | "idle-agent";
+  | "vague-instruction"
+  | "implementer-first"
+  | "duplicate-work"
+  | "meta-delegation"
+  | "unused-artifact"
+  | "idle-agent"
+  | "unused-input";
 
 export interface Problem {
   code: ErrorCode | WarningCode;

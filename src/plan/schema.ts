@@ -50,3 +50,27 @@ export type FlowPlan = z.output<typeof FlowPlan>;
 export const PlanFile = FlowPlan.extend({
   $schema: z.string().optional().describe("Where editors find this schema. Ignored by covey."),
 });
+
+export const MAX_PLAN_BYTES = 16 * 1024 * 1024;
+
+/** The source of a pattern. */
+export const INPUT_NAME = "[A-Za-z][A-Za-z0-9_-]{0,63}";
+
+const InputValue = z.union([z.string(), z.number(), z.boolean()]);
+export type InputValue = z.output<typeof InputValue>;
+
+export const InputDeclaration = z.union([
+  InputValue.nullable(),
+  z.strictObject({
+    default: InputValue.nullish().describe("Leave out to make the input required."),
+    description: z.string().nullish().describe("What to give."),
+  }),
+]);
+
+/** A plan file whose text may hold `{{name}}` for each of its inputs. */
+export const SavedPlan = PlanFile.extend({
+  inputs: optional(z.record(z.string().regex(new RegExp(`^${INPUT_NAME}$`)), InputDeclaration)).describe(
+    "Names and their defaults. Each is used as {{name}}, and set with --set name=value.",
+  ),
+});
+export type SavedPlan = z.output<typeof SavedPlan>;

@@ -4,18 +4,21 @@ import {
   dump,
   EVENT_ID,
   type Event,
+  FAILSAFE_SCHEMA,
   mergeTag,
+  nullCoreTag,
   parseEvents,
   YAMLException,
 } from "js-yaml";
 import { messageOf } from "../common/errors.js";
 import { count } from "../common/text.js";
+import { isMapping } from "./draft.js";
+import { checkSavedPlan, type InputValues, type PlanInput, readInputs } from "./inputs.js";
 import { lineCounter, linesOf, offsetOf } from "./lines.js";
 import { error, printable } from "./problem.js";
-import type { FlowPlan } from "./schema.js";
-import { checkPlan, type PlanCheck, type PlanRules } from "./validate.js";
+import { type FlowPlan, MAX_PLAN_BYTES } from "./schema.js";
+import type { PlanCheck, PlanRules } from "./validate.js";
 
-export const MAX_PLAN_BYTES = 16 * 1024 * 1024;
 const MAX_VALUES = 2_000_000;
 /** A plan nests four levels deep. */
 const MAX_DEPTH = 32;
@@ -29,14 +32,14 @@ interface Refusal {
 /** `events` is absent for JSON, which needs none unless there are problems to place. */
 type Loaded = { value: unknown; events?: Event[] } | Refusal;
 
-/** `checkPlan` for the text of a YAML or JSON file. Each problem has its file and line. */
-export function checkPlanSource(text: string, file: string, rules: PlanRules): PlanCheck {
+/** `checkSavedPlan` for the text of a YAML or JSON file. Each problem has its file and line. */
+export function checkPlanSource(text: string, file: string, rules: PlanRules, given?: InputValues): PlanCheck {
   const source = text.replace(/^\uFEFF/, "");
   const loaded = load(source);
   if ("message" in loaded) {
     return { valid: false, problems: [{ ...error("bad-shape", "", loaded.message), file, line: loaded.line }] };
   }
-  const check = checkPlan(loaded.value, rules);
+  const check = checkSavedPlan(loaded.value, rules, given);
   if (check.problems.length === 0) return check;
   const lines = linesOf(
     check.problems.map(({ path }) => path),
@@ -45,6 +48,12 @@ export function checkPlanSource(text: string, file: string, rules: PlanRules): P
   );
   const problems = check.problems.map((problem, index) => ({ ...problem, file, line: lines[index] ?? 1 }));
   return { ...check, problems: problems.sort((a, b) => a.severity.localeCompare(b.severity) || a.line - b.line) };
+}
+
+/** The inputs that the text of a plan declares. */
+export function inputsOfSource(text: string): PlanInput[] {
+  const loaded = load(text);
+  return "value" in loaded && isMapping(loaded.value) ? readInputs(loaded.value.inputs) : [];
 }
 
 /** YAML that `checkPlanSource` reads back as the same plan. */
@@ -108,8 +117,7 @@ function loadYaml(source: string): Loaded {
   let documents: unknown[];
   try {
     events = parseEvents(source, { maxDepth: MAX_DEPTH });
-    const schema = CORE_SCHEMA.withTags(mergeTag);
-    documents = constructFromEvents(events, { source, schema, maxTotalMergeKeys: MAX_VALUES });
+    documents = construct(events, source);
   } catch (thrown) {
     return syntaxError(thrown, source);
   }
@@ -131,6 +139,19 @@ function loadYaml(source: string): Loaded {
   return "message" in size ? size : { value, events };
 }
 
+/** The defaults of inputs are read as they are written, so that 1.10 does not become 1.1. */
+function construct(events: Event[], source: string): unknown[] {
+  const read = (schema: typeof CORE_SCHEMA) =>
+    constructFromEvents(events, { source, schema: schema.withTags(mergeTag), maxTotalMergeKeys: MAX_VALUES });
+  const documents = read(CORE_SCHEMA);
+  const [plan] = documents;
+  if (isMapping(plan) && isMapping(plan.inputs)) {
+    const [written] = read(FAILSAFE_SCHEMA.withTags(nullCoreTag));
+    if (isMapping(written)) plan.inputs = written.inputs;
+  }
+  return documents;
+}
+
 const SYNTAX_ADVICE: readonly (readonly [RegExp, string])[] = [
   [/duplicated/, "Keep one of the two."],
   [
@@ -145,8 +166,11 @@ const SYNTAX_ADVICE: readonly (readonly [RegExp, string])[] = [
 function syntaxError(thrown: unknown, source: string): Refusal {
   const known = thrown instanceof YAMLException;
   const reason = known ? thrown.reason : messageOf(thrown);
-  const advice = SYNTAX_ADVICE.find(([pattern]) => pattern.test(reason))?.[1];
   const offset = Math.min((known && thrown.mark?.position) || 0, source.trimEnd().length);
+  const advice =
+    /complex key/.test(reason) || /[:-] +\{\{ *[\w-]+ *\}\}/.test(source.slice(Math.max(0, offset - 80), offset + 80))
+      ? 'Quote text that starts with a placeholder: "{{name}}".'
+      : SYNTAX_ADVICE.find(([pattern]) => pattern.test(reason))?.[1];
   const message = `cannot read the file as YAML or JSON: ${printable(reason.slice(0, 200))}.${advice ? ` ${advice}` : ""}`;
   return { message, line: lineCounter(source)(offset) };
 }

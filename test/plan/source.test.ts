@@ -3,8 +3,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { planJsonSchema } from "../../src/plan/json-schema.js";
 import { formatProblem } from "../../src/plan/problem.js";
-import { ID_PATTERN } from "../../src/plan/schema.js";
-import { checkPlanSource, MAX_PLAN_BYTES, planToYaml } from "../../src/plan/source.js";
+import { ID_PATTERN, MAX_PLAN_BYTES } from "../../src/plan/schema.js";
+import { checkPlanSource, planToYaml } from "../../src/plan/source.js";
 import { EXAMPLE, op, planOf, rules, times } from "./plans.js";
 
 const check = (text) => checkPlanSource(text, "plan.yaml", rules);

@@ -1,9 +1,11 @@
 /** The commands that start a run. */
 import { type Command, InvalidArgumentError } from "commander";
 import { CoveyError } from "../../common/errors.js";
-import { type StartFlags, startFlags, startOptions, typedPath } from "../flags.js";
+import { attend } from "../attend.js";
+import { type StartFlags, startFlags, startOptions } from "../flags.js";
 import { type GoalFlags, readGoal, readGoals } from "../goals.js";
-import { addCommand, attendRun, library } from "./command.js";
+import { addCommand, library } from "./command.js";
+import { type PlanFlags, setFlag, typedPlan } from "./plans.js";
 
 const SYNTHESIS = ["--synthesis", "join the results into one deliverable"] as const;
 
@@ -20,17 +22,19 @@ export function addStartCommands(program: Command): void {
   ]).option("--dry-run", "print the plan as YAML, and run no op");
   startFlags(flow).action(async (typed: string, flags: StartFlags) => {
     const [{ flow }, goal] = await Promise.all([library(), readGoal(typed)]);
-    await attendRun(flags, (session) => flow(goal, { ...startOptions(flags), ...session }));
+    await attend(flags, (session) => flow(goal, { ...startOptions(flags), ...session }));
   });
 
-  const run = addCommand(program, "run <plan>", "run a plan file, in YAML or JSON", [
+  const run = addCommand(program, "run <plan>", "run a plan: a YAML or JSON file, or one of covey plans", [
     "run plan.yaml",
     "run plan.yaml --model script/replies.yaml",
     "run plan.yaml --reuse last",
+    "run review-diff",
+    'run fix-tests --set test="pytest -x" --access full',
   ]).option("--reuse <run>", "skip the ops that are unchanged since that run");
-  startFlags(run).action(async (plan: string, flags: StartFlags) => {
-    const { runPlan } = await library();
-    await attendRun(flags, (session) => runPlan(typedPath(plan, flags), { ...startOptions(flags), ...session }));
+  startFlags(setFlag(run)).action(async (typed: string, flags: StartFlags & PlanFlags) => {
+    const [{ runPlan }, plan] = await Promise.all([library(), typedPlan(typed, flags)]);
+    await attend(flags, (session) => runPlan(plan, { ...startOptions(flags), ...session, inputs: flags.set }));
   });
 
   const fanout = addCommand(
@@ -43,7 +47,7 @@ export function addStartCommands(program: Command): void {
     .option(...SYNTHESIS);
   startFlags(fanout).action(async (typed: string, flags: StartFlags) => {
     const [{ fanout }, goal] = await Promise.all([library(), readGoal(typed)]);
-    await attendRun(flags, (session) => fanout(goal, { ...startOptions(flags), ...session }));
+    await attend(flags, (session) => fanout(goal, { ...startOptions(flags), ...session }));
   });
 
   const swarm = addCommand(program, "swarm [goal...]", "run one worker for each goal, with no planner", [
@@ -57,7 +61,7 @@ export function addStartCommands(program: Command): void {
     .option(...SYNTHESIS);
   startFlags(swarm).action(async (typed: string[], flags: StartFlags & GoalFlags & { brief?: string }) => {
     const [{ swarm }, goals] = await Promise.all([library(), readGoals(typed, flags)]);
-    await attendRun(flags, (session) => swarm(goals, { ...startOptions(flags), ...session, context: flags.brief }));
+    await attend(flags, (session) => swarm(goals, { ...startOptions(flags), ...session, context: flags.brief }));
   });
 
   const agent = addCommand(program, "agent <prompt>", "run one agent, which may spawn a swarm", [
@@ -70,6 +74,6 @@ export function addStartCommands(program: Command): void {
     if (!flags.run !== !flags.as) throw new CoveyError("--run and --as go together: name the run, and its agent.");
     const from = flags.run && flags.as ? { run: flags.run, agent: flags.as } : undefined;
     const [{ agent }, prompt] = await Promise.all([library(), readGoal(typed)]);
-    await attendRun(flags, (session) => agent(prompt, { ...startOptions(flags), ...session, from }));
+    await attend(flags, (session) => agent(prompt, { ...startOptions(flags), ...session, from }));
   });
 }
