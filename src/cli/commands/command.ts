@@ -10,5 +10,3 @@ export function addCommand(program: Command, usage: string, description: string,
 export function library() {
   return import("../../index.js");
 }
-
-export { attend as attendRun } from "../attend.js";
