@@ -1,9 +1,7 @@
 #!/usr/bin/env node
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { Command, CommanderError } from "commander";
 import { CoveyError, hasCode, messageOf } from "../common/errors.js";
-import { PACKAGE_DIR } from "../common/package.js";
+import { VERSION } from "../common/package.js";
 import { addInspectCommands } from "./commands/inspect.js";
 import { addMcpCommand } from "./commands/mcp.js";
 import { addPlanCommands, BAD_INPUT } from "./commands/plans.js";
@@ -40,7 +38,7 @@ const program = new Command("covey")
   .description(
     "Give it a goal: covey plans a graph of agents, runs it within your budget, and returns one deliverable.",
   )
-  .version(JSON.parse(readFileSync(join(PACKAGE_DIR, "package.json"), "utf8")).version)
+  .version(VERSION)
   .addHelpText("after", WHICH)
   .configureOutput({ outputError: (text, write) => write(plain(text)) })
   .showHelpAfterError("See --help.")

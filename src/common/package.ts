@@ -1,5 +1,10 @@
 import { createRequire } from "node:module";
 import { dirname } from "node:path";
 
-/** The installed package's folder. Found by name, so it is right from source, library and bundle alike. */
-export const PACKAGE_DIR = dirname(createRequire(import.meta.url).resolve("covey/package.json"));
+// Found by name, so that it is right from source, library and bundle alike.
+const MANIFEST = "covey/package.json";
+const load = createRequire(import.meta.url);
+
+/** The installed package's folder. */
+export const PACKAGE_DIR = dirname(load.resolve(MANIFEST));
+export const VERSION: string = load(MANIFEST).version;

@@ -1,17 +1,17 @@
 /** `covey mcp`: swarms and flows as tools, for any MCP client. */
-import { createRequire } from "node:module";
+
 import { type CallToolResult, McpServer } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { load } from "js-yaml";
 import * as z from "zod";
 import { CoveyError, messageOf } from "../common/errors.js";
+import { VERSION } from "../common/package.js";
 import { listOf } from "../common/text.js";
 import { listRoles, type RunOptions, readRunArtifact } from "../index.js";
 import { Call, MOST_SECONDS } from "./call.js";
 import { Limits } from "./limits.js";
 import { cutAt, MOST_CHARS } from "./present.js";
 
-const VERSION: string = createRequire(import.meta.url)("covey/package.json").version;
 const MOST_PROBLEMS = 50;
 const MOST_ROLES = 40;
 

@@ -1,6 +1,5 @@
 /** One MCP server, shared by all of a run's agents. One that dies is started again by the next call. */
 import { statSync } from "node:fs";
-import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import {
   type CallToolResult,
@@ -13,13 +12,12 @@ import {
 } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { hasCode, messageOf } from "../../common/errors.js";
+import { VERSION } from "../../common/package.js";
 import type { McpServerEntry } from "../../config/programs.js";
 import { endStamped } from "../../workspace/processes.js";
 import { commandStamp, stampedEnv } from "../../workspace/stamp.js";
 import { ToolError } from "../tool.js";
 import type { Target } from "./target.js";
-
-const VERSION: string = createRequire(import.meta.url)("covey/package.json").version;
 
 const START_SECONDS = 30;
 const TOOL_SECONDS = 60;
