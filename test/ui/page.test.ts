@@ -44,6 +44,14 @@ test("a thousand ops side by side are one box", () => {
   expect(edges).toEqual([[0, 1]]);
 });
 
+test("a thousand ops in a mesh are one box for each depth", () => {
+  const after = (i: number) => (i < 50 ? [] : [`w${i - 50}`, `w${i - 50 - (i % 50) + ((i + 1) % 50)}`]);
+  const mesh = Object.fromEntries(Array.from({ length: 1000 }, (_, i) => [`w${i}`, { depends_on: after(i) }]));
+  const { boxes, edges } = shapeOf(opsOf(mesh));
+  expect(boxes.map(({ ops }) => ops.length)).toEqual(Array(20).fill(50));
+  expect(edges).toEqual(Array.from({ length: 19 }, (_, i) => [i, i + 1]));
+});
+
 test("the critical path takes the slowest dependency, the slowest worker and an agent's own line", () => {
   const ops = opsOf({
     quick: { spans: [work(0, 2)] },

@@ -18,6 +18,8 @@ export interface Shape {
 /** The most ops with the same neighbours that get a box each, and the most that a box names. */
 const MOST_APART = 5;
 const MOST_LISTED = 10;
+/** With more boxes than this no edge can be followed, so ops at the same depth share one, whatever their neighbours. */
+const MOST_BOXES = 80;
 
 /** In pixels, as graph.css draws them. */
 const [TITLE, PADDING, ROW, CELL] = [32, 10, 26, 16];
@@ -36,14 +38,35 @@ export function shapeOf(ops: Ops): Shape {
   const neighbours = (id: string) =>
     [ops.get(id)?.parent, upstream.get(id)?.toSorted(), downstream.get(id)?.map(({ to }) => to)].join(" ");
 
-  const boxes = [...groupBy(ops.keys(), neighbours).values()].flatMap((ids): Box | Box[] => {
-    const shared = ids.length > (ops.get(ids[0] ?? "")?.parent ? 1 : MOST_APART);
-    return shared ? boxOf(ids) : ids.map((id) => ({ kind: "op", ops: [id], width: 216, height: 54 }));
-  });
+  const boxesBy = (keyOf: (id: string) => string) =>
+    [...groupBy(ops.keys(), keyOf).values()].flatMap((ids): Box | Box[] => {
+      const shared = ids.length > (ops.get(ids[0] ?? "")?.parent ? 1 : MOST_APART);
+      return shared ? boxOf(ids) : ids.map((id) => ({ kind: "op", ops: [id], width: 216, height: 54 }));
+    });
+
+  let boxes = boxesBy(neighbours);
+  if (boxes.length > MOST_BOXES) {
+    const depths = depthsOf(upstream, downstream);
+    boxes = boxesBy((id) => `${ops.get(id)?.parent} ${depths.get(id)}`);
+  }
   const indexes = new Map(boxes.flatMap((box, index) => box.ops.map((id) => [id, index])));
   const edges = boxes.flatMap((box, to) => {
-    const sources = new Set(upstream.get(box.ops[0] ?? "")?.flatMap((id) => indexes.get(id) ?? []));
+    const sources = new Set(box.ops.flatMap((id) => upstream.get(id) ?? []).flatMap((id) => indexes.get(id) ?? []));
     return [...sources].map((from): [number, number] => [from, to]);
   });
   return { boxes, edges };
+}
+
+/** The length of the longest path to each op. */
+function depthsOf(upstream: Map<string, string[]>, downstream: Map<string, { to: string }[]>): Map<string, number> {
+  const unmet = new Map([...upstream].map(([id, after]) => [id, after.length]));
+  const depths = new Map([...unmet].filter(([, left]) => left === 0));
+  // The map grows as it is read, shallowest first, so an op's last link to be met is from its deepest.
+  for (const [id, depth] of depths) {
+    for (const { to } of downstream.get(id) ?? []) {
+      unmet.set(to, (unmet.get(to) ?? 0) - 1);
+      if (unmet.get(to) === 0) depths.set(to, depth + 1);
+    }
+  }
+  return depths;
 }

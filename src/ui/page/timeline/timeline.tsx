@@ -104,7 +104,8 @@ function useWindow(selected: number) {
     frame,
     first: Math.max(0, top - SPARE_ROWS),
     last: top + Math.ceil(screen.height / ROW) + SPARE_ROWS,
-    onScroll: () => setTop(Math.floor((frame.current?.scrollTop ?? 0) / ROW)),
+    // In strides, so that most frames of a scroll draw nothing new.
+    onScroll: () => setTop(Math.round((frame.current?.scrollTop ?? 0) / ROW / SPARE_ROWS) * SPARE_ROWS),
   };
 }
 
