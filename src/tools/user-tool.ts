@@ -29,7 +29,7 @@ export interface UserTool<Input = unknown> {
   /** Whether `user.confirm` must agree to a call: a boolean, or a function with the parameters of `execute`. */
   needsApproval?: boolean | object;
   /** What the model gets in place of the result. */
-  toModelOutput?(call: { toolCallId: string; input: Input; output: never }): unknown;
+  toModelOutput?(call: { toolCallId: string; input: Input; output: unknown }): unknown;
   /** It changes nothing, so calls may run side by side, and again after a crash. */
   readOnly?: boolean;
 }
@@ -90,13 +90,24 @@ async function readSchema(name: string, { inputSchema }: UserTool) {
   try {
     if (!inputSchema) throw new Error("there is none");
     const schema = asSchema(inputSchema as FlexibleSchema<unknown>);
-    const jsonSchema = await schema.jsonSchema;
+    const jsonSchema = inputSchema instanceof z.ZodType ? describeZod(inputSchema) : await schema.jsonSchema;
     if (jsonSchema.type !== "object") throw new Error("it does not describe an object");
     return { schema, jsonSchema };
   } catch (error) {
     const advice = "Give one such as z.object({ city: z.string() }).";
     throw new CoveyError(`Cannot use the inputSchema of the tool "${name}": ${messageOf(error)}. ${advice}`);
   }
+}
+
+/** An older copy of Zod 4 keeps descriptions in a registry of its own, so each is asked of its schema. */
+function describeZod(schema: z.ZodType) {
+  return z.toJSONSchema(schema, {
+    io: "input",
+    target: "draft-7",
+    override({ zodSchema, jsonSchema }) {
+      if (zodSchema instanceof z.ZodType && zodSchema.description) jsonSchema.description = zodSchema.description;
+    },
+  }) as Awaited<Schema["jsonSchema"]>;
 }
 
 async function validate(name: string, schema: Schema, fields: unknown): Promise<unknown> {
@@ -115,7 +126,7 @@ async function execute(tool: UserTool, input: unknown, call: ToolCall): Promise<
     for await (output of values) call.abortSignal.throwIfAborted();
   }
   if (tool.toModelOutput) {
-    const shown = await tool.toModelOutput({ toolCallId: call.toolCallId, input, output: output as never });
+    const shown = await tool.toModelOutput({ toolCallId: call.toolCallId, input, output });
     output = z.object({ value: z.unknown() }).safeParse(shown).data?.value ?? shown;
   }
   return typeof output === "string" ? output : (JSON.stringify(output) ?? "Done.");
