@@ -26,19 +26,23 @@ interface Exchange {
 }
 
 /** What the model may do now. Once it goes round in circles, it may only do what ends the op. */
-export function choices({ tools, owed, messages }: ModelRequest): Choices {
+export function choices({ tools, owed, messages }: ModelRequest, guided: boolean): Choices {
   const exchanges = recentExchanges(messages);
   const last = exchanges.at(-1);
   const due = tools.find(({ name }) => name === (owed.files.length > 0 ? WRITE : owed.tool));
   // Once it has delivered its files, a small model reads them back and writes them again.
   const delivered = owed.files.length > 0 ? [] : succeeded(exchanges, WRITE).map(({ input }) => String(input.name));
   const choose = (tools: ToolSpec[]) => ({ tools, mayAnswer: due === undefined, delivered });
-  if (isStuck(exchanges) || (delivered.length > 0 && !tools.some(({ name }) => CHANGES.includes(name)))) {
+  const paths = unread(messages, exchanges, owed.files);
+  // A guided model never stops looking by itself.
+  const hasReadAll = guided && paths.length === 0 && succeeded(exchanges, READ).length > 0;
+  const onlyLooks = !tools.some(({ name }) => CHANGES.includes(name));
+  if (isStuck(exchanges) || (onlyLooks && (delivered.length > 0 || hasReadAll))) {
     return choose(due ? [due] : []);
   }
   const offered = tools
     .filter((tool) => tool === due || (tool.name !== owed.tool && tool.name !== WRITE))
-    .flatMap((tool) => (tool.name === READ ? readingOf(tool, unread(messages, exchanges, owed.files), last) : tool));
+    .flatMap((tool) => (tool.name === READ ? readingOf(tool, paths, last) : tool));
   const look = owed.tool && owed.files.length === 0 ? undefined : lookFirst(offered, exchanges, owed.files.length > 0);
   return look && delivered.length === 0 ? { tools: [look], mayAnswer: false, delivered } : choose(offered);
 }

@@ -10,6 +10,8 @@ import { CALL_END, CALL_START, type Turn, turnsOf } from "./prompt.js";
 import { proofread } from "./proofread.js";
 import { soloPlan } from "./solo-plan.js";
 
+/** A guided model calls whatever it is offered: it spawns workers with no task, and sets the user quizzes. */
+const WITHHELD = ["ask_user", "swarm_spawn", "swarm_answer"];
 const ASK_ANSWER = "Now give your answer, in plain text.";
 const ASK_LINE = "Now say what you did, in one sentence.";
 /** The context that must be free: for a line that asks for prose, and a short reply. */
@@ -17,14 +19,11 @@ const ASK_TOKENS = 64;
 const SHORTEST_REPLY = 64;
 
 /**
- * One reply to `request`: a single tool call that fits its schema, or a final answer if nothing is owed.
+ * One reply: a single tool call that fits its schema, or a final answer if nothing is owed.
  * A `guided` model is led through plans and reviews in small questions, which would only hold a larger one back.
  */
-export async function reply(
-  decoder: Decoder,
-  request: ModelRequest,
-  guided = false,
-): Promise<ModelReply | ModelFailure> {
+export async function reply(decoder: Decoder, asked: ModelRequest, guided = false): Promise<ModelReply | ModelFailure> {
+  const request = guided ? { ...asked, tools: asked.tools.filter(({ name }) => !WITHHELD.includes(name)) } : asked;
   const turns = turnsOf(request);
   const prompt = decoder.prompt(turns);
   const room = decoder.context - prompt.length - ASK_TOKENS;
@@ -50,7 +49,7 @@ export async function reply(
 }
 
 async function compose(draft: Draft, turns: Turn[], request: ModelRequest, guided: boolean): Promise<ReplyPart> {
-  const allowed = choices(request);
+  const allowed = choices(request, guided);
   const { delivered } = allowed;
   // Reading its own file back, only to say so, would take the model longer than any other step.
   if (delivered.length > 0 && allowed.mayAnswer && allowed.tools.length === 0) {

@@ -111,6 +111,24 @@ test.each([
   ).toBe(places);
 });
 
+test("it is not offered questions or swarms, and answers once it has read all that it was told of", async () => {
+  const prompts: string[] = [];
+  const model = modelThat((prompt) => {
+    prompts.push(prompt);
+    return prompt.includes("Now give your answer") ? "Six." : '<tool_call>[{"name"';
+  });
+  const call = { toolCallId: "1", toolName: "read_file" };
+  const messages = [
+    user("How long is a.js?"),
+    { role: "assistant", content: [{ type: "tool-call", ...call, input: { path: "a.js" } }] },
+    { role: "tool", content: [{ type: "tool-result", ...call, output: { type: "text", value: "let a;" } }] },
+  ];
+  const request = { messages, tools: ["search", "ask_user", "swarm_spawn"].map(tool), owed: { files: [] } };
+  expect((await ask(model, request)).parts).toEqual([{ type: "text", text: "Six." }]);
+  expect(prompts.join()).not.toMatch(/ask_user|swarm_spawn/);
+  expect((await ask(model, { ...request, tools: [tool("search")] }, false)).parts[0].toolName).toBe("search");
+});
+
 async function plan(size: string) {
   const brief =
     "# Goal\nMap it\n\n# Project files\na.js\n\n# Roles\n- critic: Judges.\n- scout: Maps. Read-only.\n- coder: Codes.\n\n";
