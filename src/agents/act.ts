@@ -1,13 +1,12 @@
 /** Carries out the calls of one reply. Those that already have a result are left alone. */
 import { didYouMean } from "../common/nearest.js";
 import type { Outcome, SuspendedCall } from "../engine/events.js";
-import { hashOf } from "../store/artifacts.js";
 import type { EntryOf } from "../store/transcript.js";
 import type { AgentTool, Submitted, Suspension } from "../tools/agent-tool.js";
 import { parseArguments, readInput } from "../tools/arguments.js";
-import { spill } from "../tools/spill.js";
 import { ToolError } from "../tools/tool.js";
 import { artifactName, writeArtifactTool } from "../tools/write-artifact.js";
+import { handOver } from "./awaited.js";
 import { UNKNOWN_OUTCOME } from "./conversation.js";
 import type { Call, Memory, Turn } from "./memory.js";
 import type { Assignment, Awaited, OpHost } from "./worker.js";
@@ -40,10 +39,9 @@ export async function act(
       suspended.push([position, { key, callId: call.id ?? key, request: result.suspend }]);
       return;
     }
-    const { text, preview, ...facts } = result;
-    const clean = host.redact(text);
-    const shown = await spill(clean, `${tool?.name}-${hashOf(clean).slice(0, 8)}`, context, preview);
-    memory.record({ type: "result", call: position, text: shown, ...facts });
+    const { wrote, taken, submission } = result;
+    const text = await handOver({ ...result, text: host.redact(result.text) }, tool?.name ?? "result", context);
+    memory.record({ type: "result", call: position, text, wrote, taken, submission });
   };
 
   for (const batch of batches(turn, assignment)) {

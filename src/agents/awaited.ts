@@ -3,10 +3,9 @@ import { decode, head } from "../common/text.js";
 import type { Op, RunState, Wait } from "../engine/state.js";
 import { type ChildReport, reportOf } from "../engine/swarm.js";
 import { hashOf, readArtifact, replyPath } from "../store/artifacts.js";
+import { RESULT_BYTES, spill } from "../tools/spill.js";
+import type { ToolContext } from "../tools/tool.js";
 import type { Assignment, Awaited } from "./worker.js";
-
-/** What the reports of one preview may hold, besides their ids and statuses. */
-const PREVIEW_BYTES = 8000;
 
 /** `root` is the run's artifacts/ folder. */
 export function readReport(state: RunState, worker: Op, root: string): ChildReport {
@@ -19,15 +18,27 @@ export function resultOfWait(state: RunState, wait: Wait, root: string): Awaited
   if (wait.kind === "refusal") return { text: `error: ${wait.error}` };
   if (wait.kind === "question") return { text: wait.question.answer ?? "" };
   const reports = wait.workers.map((worker) => readReport(state, worker, root));
-  const bytes = PREVIEW_BYTES / reports.length;
+  const json = (all: object[]) => JSON.stringify(wait.kind === "worker" ? all[0] : all);
+  return {
+    text: json(reports),
+    preview: (bytes) => json(reports.map((each) => shortened(each, bytes / reports.length))),
+  };
+}
+
+function shortened({ goal_index, child_id, status, summary, error, question }: ChildReport, bytes: number) {
   const short = (text: string | undefined) =>
     text && head(text, bytes) !== text ? `${head(text, bytes)} [cut]` : text;
-  const previews = reports.map(({ goal_index, child_id, status, summary, error, question }) => ({
-    ...{ goal_index, child_id, status },
-    ...{ summary: short(summary), error: short(error), question: short(question) },
-  }));
-  const json = (all: object[]) => JSON.stringify(wait.kind === "worker" ? all[0] : all);
-  return { text: json(reports), preview: json(previews) };
+  return { goal_index, child_id, status, summary: short(summary), error: short(error), question: short(question) };
+}
+
+/** The text as the model gets it: whole, or as a preview with the path of the whole. */
+export function handOver(
+  { text, preview, room = RESULT_BYTES }: Awaited,
+  name: string,
+  context: ToolContext,
+): Promise<string> {
+  const most = Math.min(room, RESULT_BYTES);
+  return spill(text, `${name}-${hashOf(text).slice(0, 8)}`, context, preview?.(most / 2), most);
 }
 
 /** What an op must be told that is no call's result. */
@@ -44,6 +55,16 @@ export function newsFor(
       text,
     };
   });
+  // Synthesis forgets what it asked when it starts afresh.
+  for (const asked of op.kind === "synthesis" ? state.questions.values() : []) {
+    if (
+      asked.op !== op ||
+      !asked.answer ||
+      op.waits.some((wait) => wait.kind === "question" && wait.question === asked)
+    )
+      continue;
+    news.push({ key: asked.id, lead: `Asked "${asked.question}", the user answered:`, text: asked.answer });
+  }
   if (op.late) {
     const lead = "Workers that the budget had stopped have now gone on. Conclude again, with their reports:";
     news.push({ key: op.late.key, lead, ...resultOfWait(state, op.late, root) });

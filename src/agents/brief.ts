@@ -94,6 +94,7 @@ function synthesisTask(state: RunState): string {
   const duties = [
     "Join the inputs into one deliverable, and give it as your reply.",
     gaps.length > 0 && "It is partial: say so, and name what is missing.",
+    state.capReached && "The budget is nearly spent, so use at most 400 words.",
     objections(state).length > 0 && "The critic did not approve: say so first.",
   ];
   return [

@@ -2,8 +2,8 @@
 import { count } from "../common/text.js";
 import type { Artifact, Outcome, Verdict } from "../engine/events.js";
 import { hashOf, readArtifact, saveArtifact, statArtifact } from "../store/artifacts.js";
-import { spill } from "../tools/spill.js";
 import { runCommand } from "../workspace/command.js";
+import { handOver } from "./awaited.js";
 import { type Memory, type Turn, textOf, UNCLOSED_KEY } from "./memory.js";
 import type { Assignment, OpHost } from "./worker.js";
 
@@ -129,7 +129,7 @@ async function runCheck(command: string, { context }: Assignment, memory: Memory
   host.report(`check: ${command}`);
   const { output, exitCode } = await runCommand(command, { cwd, env, owner: { runId, opId }, signal });
   const clean = host.redact(output);
-  const shown = await spill(clean, `check-${hashOf(clean).slice(0, 8)}`, context);
+  const shown = await handOver({ text: clean }, "check", context);
   memory.record({ type: "checked", command, passed: exitCode === 0, output: shown });
   if (exitCode === 0) return "passed";
   const fault = `the check \`${command}\` ${exitCode === undefined ? "was killed" : `exited with ${exitCode}`}`;

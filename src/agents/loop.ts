@@ -17,6 +17,7 @@ const DEFAULT_OP_STEPS = 50;
 const LAST_STEPS = 2;
 /** The part of a model's free context that a brief may fill. */
 const BRIEF_SHARE = 0.8;
+const LEAST_REPORT_BYTES = 1500;
 
 /** `fallback` takes over, for the rest of the op, when the first model cannot serve it. */
 export function modelWorker(first: Route, fallback?: Route): Worker {
@@ -26,6 +27,7 @@ export function modelWorker(first: Route, fallback?: Route): Worker {
       beginOp(assignment, memory, (seen) =>
         assignment.brief.render(briefRoom(first.model, assignment, memory, host), seen),
       );
+      fitReports(first.model, assignment, memory, host);
       for (;;) {
         const outcome = (await finishTurn(assignment, memory, host)) ?? limitSteps(assignment, memory);
         if (outcome) return outcome;
@@ -62,6 +64,15 @@ function briefRoom(model: Model, assignment: Assignment, memory: Memory, host: O
   // Synthesis must deliver on whatever is left of the budget.
   const affordable = fresh ? host.affordableInput(worstPrices(model, limit)) - taken.atMost : free;
   return Math.min(free, affordable) * BRIEF_SHARE;
+}
+
+/** Lets a parent conclude on a budget that cannot pay for its workers' whole reports. */
+function fitReports(model: Model, assignment: Assignment, memory: Memory, host: OpHost): void {
+  const reports = [...assignment.awaited.values(), ...assignment.news].filter(({ preview }) => preview);
+  if (reports.length === 0) return;
+  const { atMost } = sizeOf(promptOf(assignment, memory.blocks), model, memory.measured);
+  const room = (host.affordableInput(worstPrices(model, inputLimit(model))) - atMost) * BRIEF_SHARE;
+  for (const each of reports) each.room = Math.max(LEAST_REPORT_BYTES, room / reports.length);
 }
 
 /** Stops an op at its step limit, and tells one that is near it to finish. */

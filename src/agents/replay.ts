@@ -13,6 +13,12 @@ import type { Memory, Turn } from "./memory.js";
 import { beginOp } from "./turn.js";
 import type { Assignment, OpHost } from "./worker.js";
 
+export interface Recording {
+  entries: readonly Entry[];
+  /** The user is not asked the same thing twice. A parent is, since its answer may have changed. */
+  userAnswered: boolean;
+}
+
 /** Whether the op did things whose reads cannot be known and which must not be done again: commands, a coding agent's. */
 export function isOpaque(entries: readonly Entry[]): boolean {
   let tools: string[] = [];
@@ -27,7 +33,7 @@ export function isOpaque(entries: readonly Entry[]): boolean {
  * ends as the earlier op's did. An opaque op's entries are only copied. A replay that was broken off goes on.
  */
 export async function replay(
-  entries: readonly Entry[],
+  { entries, userAnswered }: Recording,
   assignment: Assignment,
   memory: Memory,
   host: OpHost,
@@ -48,7 +54,13 @@ export async function replay(
       if (index > from) memory.record({ ...entry, step: 0, usage: noUsage() });
       if (opaque || entry.type === "summary" || !memory.openTurn) continue;
       const next = replies.find((at) => at > index);
-      const stop = await redo(memory.openTurn, entries.slice(index + 1, next), assignment, memory, host);
+      const stop = await redo(
+        memory.openTurn,
+        { entries: entries.slice(index + 1, next), userAnswered },
+        assignment,
+        memory,
+        host,
+      );
       if (stop) return stop;
     } else {
       memory.record(entry);
@@ -57,14 +69,19 @@ export async function replay(
   return undefined;
 }
 
-async function redo(turn: Turn, following: Entry[], assignment: Assignment, memory: Memory, host: OpHost) {
+async function redo(
+  turn: Turn,
+  { entries: following, userAnswered }: Recording,
+  assignment: Assignment,
+  memory: Memory,
+  host: OpHost,
+) {
   const before = new Map(
     following.flatMap((entry) => (entry.type === "result" ? [[entry.call, entry.text] as const] : [])),
   );
   const awaited = new Map(assignment.awaited);
   for (const [position, text] of before) {
-    // The user is not asked the same thing twice.
-    if (turn.calls[position]?.tool === askUserTool.name) awaited.set(memory.keyOf(position), { text });
+    if (userAnswered && turn.calls[position]?.tool === askUserTool.name) awaited.set(memory.keyOf(position), { text });
   }
   const waiting = await act(turn, { ...assignment, awaited }, memory, host);
   if (waiting) return waiting;

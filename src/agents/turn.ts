@@ -1,8 +1,8 @@
 /** What every worker does around its model's replies: open the op, then carry out and judge each turn. */
 import type { Outcome } from "../engine/events.js";
-import { hashOf, statArtifact } from "../store/artifacts.js";
-import { spill } from "../tools/spill.js";
+import { statArtifact } from "../store/artifacts.js";
 import { act } from "./act.js";
+import { handOver } from "./awaited.js";
 import type { Brief } from "./brief.js";
 import { conclude } from "./conclude.js";
 import { type Memory, NEWS_KEY } from "./memory.js";
@@ -38,9 +38,9 @@ export function beginOp(
 export async function finishTurn(assignment: Assignment, memory: Memory, host: OpHost): Promise<Outcome | undefined> {
   const waiting = memory.openTurn && (await act(memory.openTurn, assignment, memory, host));
   if (waiting) return waiting;
-  for (const { key, lead, text, preview } of assignment.news) {
+  for (const { key, lead, ...news } of assignment.news) {
     if (memory.task.attempt.told.has(NEWS_KEY + key)) continue;
-    const shown = await spill(text, `news-${hashOf(text).slice(0, 8)}`, assignment.context, preview);
+    const shown = await handOver(news, "news", assignment.context);
     memory.tell(NEWS_KEY + key, `${lead}\n${shown}`);
   }
   return memory.openTurn && conclude(memory.openTurn, assignment, memory, host);

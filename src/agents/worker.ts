@@ -54,8 +54,9 @@ export interface Assignment {
 
 export interface Awaited {
   text: string;
-  /** What to show if the text is too long for a result. */
-  preview?: string;
+  /** What to show in about this many bytes, if the text is too long for a result or for `room`. */
+  preview?(bytes: number): string;
+  room?: number;
 }
 
 export interface Reservation {

@@ -42,10 +42,16 @@ export async function readGoals(typed: string[], flags: GoalFlags): Promise<stri
   const file = goalsFile && goalsFile !== "-" && createReadStream(resolve(cwd, typedPath(goalsFile, flags)));
   const listed = goalsFile ? await (file ? read(file, goalsFile) : readGoal("-")) : "";
   const goals = [...(await Promise.all(typed.map(readGoal))), ...listed.split("\n").filter((line) => line.trim())];
-  if (each === undefined) return goals;
+  if (each === undefined) {
+    if (goals.some((goal) => goal.match(ITEM)))
+      throw new CoveyError('A goal holds {{item}}. Say what it stands for, such as --each "src/*.js".');
+    return goals;
+  }
 
-  if (goals.length === 0 || goals.some((goal) => !goal.match(ITEM))) {
-    throw new CoveyError('With --each, a goal must say where the file goes, such as "Review {{item}}".');
+  const bare = goals.length === 0 ? "" : goals.find((goal) => !goal.match(ITEM));
+  if (bare !== undefined) {
+    const stray = bare && ` "${bare.slice(0, 60)}" does not. If your shell expanded the pattern, put it in quotes.`;
+    throw new CoveyError(`With --each, a goal must say where the file goes, such as "Review {{item}}".${stray}`);
   }
   const { glob } = await import("tinyglobby");
   const ignore = each.includes("node_modules") ? [] : ["**/node_modules/**"];

@@ -15,7 +15,7 @@ import {
   type RunState,
   SYNTHESIS,
 } from "./state.js";
-import { answerWorker, dismissWorkers, keepStepsFor, spawn } from "./swarm.js";
+import { answerWorker, dismissWorkers, keepStepsFor, releaseSteps, spawn, starvedWorkers } from "./swarm.js";
 import { addUsage, inFull, type Usage } from "./usage.js";
 
 export function createState(created: EventOf<"run.created">): RunState {
@@ -133,7 +133,7 @@ function settle(state: RunState, op: Op, usage: Usage): void {
   addUsage(op.usage, usage);
   op.lastTokens = usage.input + usage.output || op.lastTokens;
   op.keptSteps = Math.max(0, op.keptSteps - usage.steps);
-  if (op.keptSteps === 0) state.parents.delete(op);
+  if (op.keptSteps === 0) releaseSteps(state, op);
 }
 
 /** Takes a running op off its slot. A step that it leaves in flight may have been billed. */
@@ -175,29 +175,22 @@ function returned(state: RunState, op: Op, { outcome, commit }: EventOf<"op.retu
       break;
   }
   if (isFinished(op) && op.kind !== "synthesis" && op.kind !== "plan") state.joined = state.check = undefined;
-  if (op.starved) {
-    op.keptSteps = 0;
-    state.parents.delete(op);
-  }
+  if (op.starved) releaseSteps(state, op);
   for (let next: Op | undefined = op; next; next = parentOf(next)) wake(state, next);
 }
 
 function fail(state: RunState, op: Op, error: string): void {
-  // Another try is still owed the answers and reports that this one had not yet read.
-  const waits = op.kind === "synthesis" ? [] : op.waits;
-  dismissWorkers(state, op);
-  Object.assign(op, { status: "failed", error, waits });
+  // An op that a resume can try again keeps its workers, and the answers and reports that it has yet to read.
+  if (parentOf(op)) dismissWorkers(state, op);
+  releaseSteps(state, op);
+  Object.assign(op, { status: "failed", error, begun: false });
   handOn(state, op);
-}
-
-function starvedWorkers(op: Op): Op[] {
-  return [...op.agent.workers.values()].filter((worker) => worker.starved);
 }
 
 function succeed(state: RunState, op: Op, outcome: Extract<Outcome, { kind: "ok" }>): void {
   op.artifacts = outcome.artifacts;
   // A conclusion drawn while the budget held workers back is partial: it is delivered, and drawn again on resume.
-  op.starved = starvedWorkers(op)[0]?.starved;
+  op.starved = starvedWorkers(op).length > 0 ? state.capReached : undefined;
   if (op.starved) return;
 
   Object.assign(op, { status: "ok", error: undefined, reused: outcome.reused ?? false, verdict: outcome.verdict });
@@ -231,6 +224,8 @@ function callSynthesis(state: RunState): void {
 
 /** Makes an op pending for a new attempt. Its error stays, for its agent to be told. */
 function retry(state: RunState, op: Op): void {
+  // Synthesis starts afresh, with no call to take a result.
+  if (op.kind === "synthesis") op.waits = [];
   state.changed.add(op);
   Object.assign(op, { status: "pending", begun: false, attempt: op.attempt + 1, attemptMs: 0, artifacts: [] });
 }
@@ -246,7 +241,7 @@ function reopen(state: RunState, { settings }: EventOf<"run.resumed">): void {
   state.capReached = state.stopping = state.ending = undefined;
 
   for (const op of ops) {
-    const starved = op.begun ? starvedWorkers(op) : [];
+    const starved = starvedWorkers(op);
     if (starved.length === 0) continue;
     const workers = [...new Set([...(op.late?.workers ?? []), ...starved])];
     op.late = { kind: "workers", key: `late-${state.resumes}`, workers };

@@ -12,7 +12,7 @@ const STEPS_PER_GIVEN_OP = 20;
 /** Kept for a parent's conclusion while its workers run. */
 export const PARENT_STEPS = 3;
 
-/** Kept for each conclusion, though never more than `CLOSING_SHARE` of a cap. The input holds a full tool result. */
+/** Kept for each conclusion, with a full tool result as input. Synthesis, and all parents together, each get at most a share of a cap. */
 const CLOSING = { input: 18_000, output: 2000 };
 const CLOSING_SHARE = 0.25;
 
@@ -75,11 +75,11 @@ interface Meter {
 
 function meters(state: RunState, op: Op, prices: TokenPrices | undefined): Meter[] {
   const meter = (cap: Cap, limit: number, prices: TokenPrices, read: (usage: Usage) => number): Meter => {
-    const closing = Math.min(limit * CLOSING_SHARE, CLOSING.input * prices.input + CLOSING.output * prices.output);
-    const kept = parentsBefore(state, op).reduce(
-      (sum, parent) => sum + closing + parent.lastTokens * prices.input,
-      owesSynthesis(state, op) ? closing : 0,
-    );
+    const closing = (times: number) =>
+      Math.min(limit * CLOSING_SHARE, times * (CLOSING.input * prices.input + CLOSING.output * prices.output));
+    const parents = parentsBefore(state, op);
+    const conversations = parents.reduce((sum, { lastTokens }) => sum + lastTokens, 0) * prices.input;
+    const kept = conversations + closing(parents.length) + closing(owesSynthesis(state, op) ? 1 : 0);
     return { cap, prices, left: limit - read(state.spent) - Math.ceil(kept), reserved: read(state.reserved) };
   };
   const { maxTokens, maxCost } = state.settings;

@@ -1,5 +1,5 @@
 /** Which ops' work makes up a run's deliverable. */
-import { type Op, plannedOps, type RunState, SYNTHESIS } from "./state.js";
+import { type Op, plannedOps, type RunState, SYNTHESIS, workersOf } from "./state.js";
 
 function hasDelivered(op: Op): boolean {
   return op.kind === "work" && op.artifacts.length > 0;
@@ -21,5 +21,7 @@ export function lastOps(state: RunState): Op[] {
 
   const work = ops.filter((op) => hasDelivered(op) && !builtOn(op));
   const critics = state.judged.filter((op) => !op.nextRound?.verdict && !followedCritics.has(op));
-  return [...work, ...critics];
+  // What workers finished for a parent that has not concluded is all that there is of its work.
+  const orphans = ops.flatMap((op) => (op.artifacts.length > 0 ? [] : workersOf(op).filter(hasDelivered)));
+  return [...work, ...orphans, ...critics];
 }

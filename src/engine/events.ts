@@ -21,6 +21,8 @@ export const Job = z.object({
   dryRun: z.boolean().optional(),
   /** The run whose unchanged ops are taken over. */
   reuse: z.string().optional(),
+  /** How many workers the agent that it follows up has spawned before. */
+  spawned: z.int().optional(),
   /** The commit that its ops build on: the work of the run that it follows up. */
   base: z.string().optional(),
   /** How many spawns lie above the job's own ops, counting those of the covey that started this one. */

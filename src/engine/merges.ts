@@ -1,12 +1,12 @@
 /** Which commits an op starts from, and the ops that covey adds to resolve conflicts between them. */
-import { addOp, ensureAgent, isFinished, link, type Op, parentOf, type RunState } from "./state.js";
+import { addOp, ensureAgent, isFinished, link, type Op, parentOf, type RunState, workersOf } from "./state.js";
 
 const MERGER = "_merge";
 export const MERGE_ROLE = "implementer";
 
 /** The ops whose changes `op` sees: its dependencies, its agent's last op, its parent, and its finished workers. */
 function opsBefore(op: Op): Op[] {
-  const workers = [...op.agent.workers.values()].filter(({ status }) => status === "ok");
+  const workers = workersOf(op).filter(({ status }) => status === "ok");
   return [...new Set([op.agent.lastDone ?? [], op.dependsOn, parentOf(op) ?? [], workers].flat())];
 }
 

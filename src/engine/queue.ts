@@ -145,5 +145,13 @@ function lineUp(lastFirst: Op[]): void {
     else op.agent.line.push(op);
   }
   for (const [agent, op] of begun) agent.line.push(op);
-  for (const op of lastFirst.toReversed()) op.rank = parentOf(op)?.rank ?? op.rank;
+  for (const op of lastFirst.toReversed()) {
+    const parent = parentOf(op);
+    if (parent) op.rank = rankUnder(parent);
+  }
+}
+
+/** Workers go before their parent's equals, so that what has begun is finished before more begins. */
+export function rankUnder(parent: Op): number {
+  return parent.rank + 1;
 }

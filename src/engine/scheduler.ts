@@ -65,7 +65,7 @@ function ending(state: RunState): Ending {
     return { status: stopping.status, reason: stopping.reason + left };
   }
   if (capReached && undone.length > 0) {
-    const reason = `The budget (${describeCap(state, capReached)}) cannot pay for the next step.${left}`;
+    const reason = `The budget (${describeCap(state, capReached)}) cannot pay for the most that the next step could use.${left}`;
     return { status: "paused", reason };
   }
 

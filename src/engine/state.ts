@@ -279,6 +279,11 @@ export function parentOf(op: Op): Op | undefined {
   return op.member?.swarm.parent;
 }
 
+/** The workers that this op has spawned. */
+export function workersOf(op: Op): Op[] {
+  return [...op.agent.workers.values()].filter((worker) => parentOf(worker) === op);
+}
+
 /** Whether a plan declared it: it is not covey's own, and was not spawned. */
 export function isPlanned(op: Op): boolean {
   return (op.kind === "work" || op.kind === "control") && !parentOf(op);

@@ -3,7 +3,7 @@ import { count, listOf } from "../common/text.js";
 import type { FlowPlan } from "../plan/schema.js";
 import { describeCap, PARENT_STEPS, stepsLeft } from "./budget.js";
 import type { Request } from "./events.js";
-import { wake } from "./queue.js";
+import { rankUnder, wake } from "./queue.js";
 import type { Settings } from "./settings.js";
 import {
   addOp,
@@ -11,11 +11,13 @@ import {
   isFinished,
   type Op,
   opQueue,
+  parentOf,
   type RunState,
   type Swarm,
   skip,
   unanswered,
   type Wait,
+  workersOf,
 } from "./state.js";
 
 const DEFAULT_MAX_GOALS = 8;
@@ -76,7 +78,7 @@ export function checkSpawn(spawn: Spawn): { check: "depth" | "goals" | "budget";
 
 function refuseSpawn(state: RunState, parent: Op, goals: number): string | undefined {
   const { settings } = state;
-  const promised = [...parent.agent.workers.values()].filter((worker) => !worker.begun && !isFinished(worker)).length;
+  const promised = workersOf(parent).filter((worker) => !worker.begun && !isFinished(worker)).length;
   const spawn = {
     depth: parent.depth + 1,
     maxDepth: settings.maxDepth,
@@ -86,7 +88,7 @@ function refuseSpawn(state: RunState, parent: Op, goals: number): string | undef
     kept: PARENT_STEPS,
   };
   const refusal = checkSpawn(spawn);
-  if (!refusal) return undefined;
+  if (!refusal) return state.capReached && "the budget is spent, so no worker can start. Conclude with what you have.";
   const most = Math.min(spawn.maxGoals, spawn.stepsLeft - spawn.kept);
   const hopeless = refusal.check === "depth" || most < 1;
   const advice = `Spawn again with 1 to ${most} goals, each a complete brief, or do the work yourself.`;
@@ -102,6 +104,16 @@ export function keepStepsFor(state: RunState, parent: Op): void {
   state.parents.add(parent);
 }
 
+export function releaseSteps(state: RunState, parent: Op): void {
+  parent.keptSteps = 0;
+  state.parents.delete(parent);
+}
+
+/** The op's workers that the budget has stopped, or stopped a worker of. */
+export function starvedWorkers(op: Op): Op[] {
+  return workersOf(op).filter((worker) => worker.starved || starvedWorkers(worker).length > 0);
+}
+
 /** Adds one worker for each goal, or refuses them all. */
 export function spawn(state: RunState, parent: Op, key: string, request: Extract<Request, { kind: "spawn" }>): Wait {
   const error = refuseSpawn(state, parent, request.goals.length);
@@ -109,7 +121,7 @@ export function spawn(state: RunState, parent: Op, key: string, request: Extract
   keepStepsFor(state, parent);
   const swarm = newSwarm(parent, request.context);
   const workers = request.goals.map((instruction, goalIndex) => {
-    const childId = `w${parent.agent.workers.size + 1}`;
+    const childId = `w${(parentOf(parent) ? 0 : (state.job.spawned ?? 0)) + parent.agent.workers.size + 1}`;
     const id = `${parent.agent.id}.${childId}`;
     const agent = ensureAgent(state, { id, role: WORKER_ROLE });
     const member = { swarm, goalIndex, childId };
@@ -122,7 +134,7 @@ export function spawn(state: RunState, parent: Op, key: string, request: Extract
       member,
       round: parent.round,
     });
-    worker.rank = parent.rank;
+    worker.rank = rankUnder(parent);
     agent.line.push(worker);
     parent.agent.workers.set(childId, worker);
     wake(state, worker);
@@ -133,11 +145,12 @@ export function spawn(state: RunState, parent: Op, key: string, request: Extract
 
 /** Passes a parent's answer to the worker that asked. */
 export function answerWorker(state: RunState, parent: Op, key: string, childId: string, answer: string): Wait {
-  const worker = parent.agent.workers.get(childId.trim().toLowerCase());
+  const asking = workersOf(parent).filter((op) => unanswered(op).length > 0);
+  const worker = asking.find(({ member }) => member?.childId === childId.trim().toLowerCase());
   const [question] = worker ? unanswered(worker) : [];
   if (!worker || !question) {
-    const asking = [...parent.agent.workers].filter(([, op]) => unanswered(op).length > 0).map(([id]) => id);
-    const others = asking.length > 0 ? `These wait for one: ${listOf(asking)}.` : "None of your workers does.";
+    const ids = asking.flatMap(({ member }) => member?.childId ?? []);
+    const others = ids.length > 0 ? `These wait for one: ${listOf(ids)}.` : "None of your workers does.";
     return { kind: "refusal", key, error: `"${childId}" is not a worker that waits for an answer. ${others}` };
   }
   question.answer = answer;
@@ -151,9 +164,9 @@ export function answerWorker(state: RunState, parent: Op, key: string, childId: 
 export function dismissWorkers(state: RunState, parent: Op): void {
   const ended = [parent];
   for (const op of ended) {
-    state.parents.delete(op);
-    Object.assign(op, { begun: false, waits: [], late: undefined, starved: undefined, keptSteps: 0 });
-    for (const worker of op.agent.workers.values()) {
+    releaseSteps(state, op);
+    Object.assign(op, { begun: false, waits: [], late: undefined, starved: undefined });
+    for (const worker of workersOf(op)) {
       if (isFinished(worker)) continue;
       skip(state, worker, `its parent "${op.id}" ended without it`);
       ended.push(worker);

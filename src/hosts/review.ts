@@ -12,6 +12,8 @@ export type Leave = Pick<EventOf<"plan.accepted">, "access" | "yoloRoles" | "che
 
 export interface Proposal {
   plan: FlowPlan;
+  /** An implementer that is only being talked to needs no access. */
+  talk?: boolean;
   /** A planner's commands need consent; the user's own do not. */
   byPlanner: boolean;
   settings: Settings;
@@ -42,7 +44,7 @@ export async function review(proposal: Proposal, session: Session, signal: Abort
   }
 
   const editing = new Set(roles.filter((role) => needsEdit(role) && !yoloRoles.has(role.name)).map(({ name }) => name));
-  if (access === "read" && editing.size > 0) {
+  if (access === "read" && editing.size > 0 && !proposal.talk) {
     const editors = plan.agents.filter(({ role }) => editing.has(role)).map(({ id }) => id);
     const needs = `The plan has an implementer (${listOf(editors)}), which needs edit access to change the project.`;
     if (!(await agrees(`${needs} Grant it?`))) throw new CoveyError(`${needs} Grant it with --access edit.`);

@@ -22,10 +22,10 @@ export class Fingerprints {
   private ofFile(path: string): string {
     const stats = lstatSync(path, { throwIfNoEntry: false });
     if (!stats?.isFile()) return "";
-    if (stats.size > MB) return `${stats.size}:${stats.mtimeMs}`;
+    if (stats.size > MB) return `${stats.mode}:${stats.size}:${stats.mtimeMs}`;
     const key = `${path}:${stats.size}:${stats.mtimeMs}:${stats.ctimeMs}`;
     const hash = this.known.get(key) ?? hashOf(readFileSync(path));
     this.known.set(key, hash);
-    return hash;
+    return `${stats.mode & 0o111}:${hash}`;
   }
 }

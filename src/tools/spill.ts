@@ -12,9 +12,15 @@ export const PAGE_BYTES = 14_500;
 const PREVIEW_BYTES_EACH_END = 4_000;
 
 /** `text` if it fits in a result. Otherwise stores it as `_results/NAME.txt`, and returns a preview with that path. */
-export async function spill(text: string, name: string, context: ToolContext, preview?: string): Promise<string> {
+export async function spill(
+  text: string,
+  name: string,
+  context: ToolContext,
+  preview?: string,
+  most = RESULT_BYTES,
+): Promise<string> {
   const bytes = Buffer.byteLength(text);
-  if (bytes <= RESULT_BYTES) return text;
+  if (bytes <= most) return text;
   const file = `_results/${name.replace(/[^\w.-]/g, "_")}.txt`;
   // With a NUL in it, read_file would refuse the file as binary.
   const readable = text.replaceAll("\0", "␀");

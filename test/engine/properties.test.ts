@@ -91,7 +91,9 @@ test("random plans, swarms, failures, crashes and interleavings keep every limit
       ending = run.run();
     }
     const ops = [...run.state.ops.values()];
-    expect(ops.filter((op) => !isFinished(op)).map(({ id }) => id)).toEqual([]);
+    // A failed parent keeps its workers, for its next try.
+    const kept = (op?: Op): boolean => op !== undefined && (op.status === "failed" || kept(parentOf(op)));
+    expect(ops.filter((op) => !isFinished(op) && !kept(op)).map(({ id }) => id)).toEqual([]);
     if (ending.status === "ok") expect(ops.filter((op) => op.status !== "ok" && !parentOf(op))).toEqual([]);
     for (const op of ops) seen.add(`depth ${op.depth}`).add(`round ${op.round}`);
 

@@ -120,3 +120,28 @@ test("a cost cap with an unknown price is refused before the first call, with th
   await expect(runPlan(planOf({ a: {} }), { ...options, maxCost: 1 })).rejects.toThrow("compat/test: {price: {input:");
   expect(server.requests).toEqual([]);
 });
+
+test("a parent concludes from a preview of reports that it cannot pay for whole", async () => {
+  const { options, requestsOf } = await project(({ op, turn }) => {
+    if (op !== "main") return { text: "x".repeat(3000), usage: { input: 3000, output: 800 } };
+    return turn === 0 ? call("swarm_spawn", { goals: goals(5) }) : "Conclusion";
+  }, PRICED);
+  expect((await agent("Go", { ...options, maxTokens: 34_000 })).result).toMatch(/Conclusion$/);
+  expect(requestsOf("main")[1].last).toMatch(/"w5".*\[A preview/s);
+});
+
+test("many parents do not keep back the whole of a cap that the work fits in", async () => {
+  const { options } = await project(
+    ({ op, turn }) => (turn === 0 && !op.includes(".") ? call("swarm_spawn", { goals: goals(2) }) : "done"),
+    PRICED,
+  );
+  expect((await swarm(goals(6), { ...options, maxDepth: 3, maxTokens: 80_000 })).status).toBe("ok");
+});
+
+test("once the budget has stopped workers, their parent cannot spawn them again", async () => {
+  const { options } = await project((request) => {
+    if (request.op !== "main") return greedy(request);
+    return request.turn < 2 ? call("swarm_spawn", { goals: goals(2) }) : request.results[0];
+  }, PRICED);
+  expect((await agent("Go", { ...options, maxTokens: 60_000 })).result).toContain("error: the budget is spent");
+});

@@ -102,3 +102,30 @@ test("in a user's swarm a question goes straight to the user", async () => {
     reports: [{ status: "needs_user_input", question: "Which?" }, { status: "ok" }],
   });
 });
+
+test("a parent that failed can still answer its worker on its next try", async () => {
+  let down = true;
+  const { options } = await project(({ op, turn, results }) => {
+    if (op !== "main") return turn === 0 ? ask("Which?") : `heard ${results[0]}`;
+    if (turn === 1) return down ? { status: 400 } : call("swarm_answer", { child_id: "w1", answer: "this" });
+    return turn === 0 ? call("swarm_spawn", { goals: ["g"] }) : results[0];
+  });
+  expect((await agent("Go", options)).status).toBe("failed");
+  down = false;
+  expect((await resume("last", options)).result).toContain("heard this");
+});
+
+test("a synthesis that must start afresh is told the answer to its question", async () => {
+  let down = true;
+  const { options, requestsOf } = await project(
+    ({ op, turn, results }) => {
+      if (op !== "_synthesis") return op === "b" && down ? { status: 400 } : op;
+      return down ? ask("Format?") : turn === 0 ? call("read_file", { path: "f.txt" }) : results[0];
+    },
+    { "f.txt": "FILE" },
+  );
+  await runPlan(planOf({ a: {}, b: {} }, { synthesis: true }), options);
+  down = false;
+  expect((await resume("last", { ...options, answers: { "_synthesis-q1": "A table" } })).result).toBe("FILE");
+  expect(requestsOf("_synthesis")[1].text).toMatch(/Format\?.*A table/s);
+});

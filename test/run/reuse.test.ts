@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { agent, runPlan, showRun } from "../../src/index.js";
+import { agent, removeRun, resume, runPlan, showRun } from "../../src/index.js";
 import { writeFiles } from "../support/files.js";
 import { artifact, call, planOf, project, write } from "../support/project.js";
 
@@ -118,4 +118,41 @@ test("a follow-up talks on with one agent, and leaves its run as it was", async 
   });
   expect(artifact(result, "count/n.md")).toBe("3");
   expect(await showRun(first.run_id, options)).toEqual(first);
+});
+
+test("after a command, a change to any artifact upstream counts", async () => {
+  let version = "1";
+  const { options } = await project(({ op, turn }) =>
+    op === "a" ? version : op === "c" && turn === 0 ? call("shell", { command: "true" }) : "same",
+  );
+  const chain = () => planOf({ a: { instruction: version }, b: { depends_on: ["a"] }, c: { depends_on: ["b"] } });
+  await runPlan(chain(), { ...options, access: "full" });
+  version = "2";
+  expect(why(await runPlan(chain(), { ...options, access: "full", reuse: "last" })).c).toContain(
+    "an artifact upstream changed",
+  );
+});
+
+test("a worker asks its parent again, whose answer may have changed", async () => {
+  const { options, cwd } = await project(
+    ({ op, turn, results }) => {
+      if (op !== "a") return turn === 0 ? call("ask_user", { question: "Colour?" }) : `painted ${results[0]}`;
+      const answer = call("swarm_answer", { child_id: "w1", answer: results[0] });
+      return [call("swarm_spawn", { goals: ["g"] }), call("read_file", { path: "c.txt" }), answer][turn] ?? results[0];
+    },
+    { "c.txt": "red", ".covey/roles/generalist.md": "---\ntools: read_file, swarm_spawn\n---\nWork." },
+  );
+  const run = (reuse?: string) => runPlan(planOf({ a: {} }), { ...options, reuse });
+  await run();
+  expect((await run("last")).usage.steps).toBe(0);
+  writeFiles(cwd, { "c.txt": "blue" });
+  expect((await run("last")).result).toContain("painted blue");
+});
+
+test("a run goes on when the run that it reuses has been deleted", async () => {
+  const { again, first, options } = await built();
+  await again(plan({ instruction: "Count." }), { maxSteps: 1 });
+  await removeRun(first.run_id, options);
+  const result = await resume("last", { ...options, maxSteps: 20 });
+  expect([result.status, why(result).report]).toEqual(["ok", `run ${first.run_id} cannot be read any more`]);
 });

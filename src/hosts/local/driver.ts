@@ -66,6 +66,8 @@ class Driver {
     try {
       this.savePlan();
       const ending = await this.loop();
+      // An answer that came now would be recorded and never acted on. Its sender resumes the run instead.
+      stopWatching();
       await this.ops.close();
       await this.workspace.close(this.fault ?? ending).catch(this.fail);
       if (state.proposal) this.savePlan();

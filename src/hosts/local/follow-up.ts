@@ -23,7 +23,7 @@ export function followUp(
   if (!last) {
     const ids = [...new Set(spoken.map(({ agent }) => agent.id))];
     throw new CoveyError(
-      `No agent "${from.agent}" has worked in run ${folder.id}.${didYouMean(from.agent, ids)} Its agents: ${listOf(ids) || "none"}.`,
+      `"${from.agent}" is not one of the planned agents that worked in run ${folder.id}.${didYouMean(from.agent, ids)} Those are: ${listOf(ids) || "none"}.`,
     );
   }
   const { role, guidance } = last.agent;
@@ -33,7 +33,13 @@ export function followUp(
     operations: [{ id, agent_id: from.agent, instruction }],
   };
   return {
-    job: { command: "agent", plan, depth, base: state.joined?.commit },
+    job: {
+      command: "agent",
+      plan,
+      depth,
+      base: state.joined?.commit,
+      spawned: (state.job.spawned ?? 0) + last.agent.workers.size,
+    },
     furnish(to) {
       cpSync(folder.artifacts, to.artifacts, { recursive: true, verbatimSymlinks: true });
       cpSync(folder.transcript(from.agent), to.transcript(from.agent));

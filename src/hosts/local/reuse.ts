@@ -5,8 +5,9 @@ import { messagesOf } from "../../agents/conversation.js";
 import type { Memory } from "../../agents/memory.js";
 import { isOpaque, replay } from "../../agents/replay.js";
 import type { Assignment, OpHost, Worker } from "../../agents/worker.js";
+import { CoveyError } from "../../common/errors.js";
 import type { Outcome } from "../../engine/events.js";
-import type { Op, RunState } from "../../engine/state.js";
+import { type Op, parentOf, type RunState, workersOf } from "../../engine/state.js";
 import { hashOf, readArtifact, saveArtifact } from "../../store/artifacts.js";
 import { Fingerprints } from "../../store/fingerprint.js";
 import { readJournal } from "../../store/journal.js";
@@ -42,6 +43,7 @@ const short = (...parts: unknown[]) => hashOf(JSON.stringify(parts)).slice(0, 12
 export class Reuse {
   private readonly fingerprints = new Fingerprints();
   private readonly contextHashes = new WeakMap<readonly string[], string>();
+  private readonly upstreamHashes = new Map<Op, string>();
   private earlier?: { folder: RunFolder; state: RunState };
   /** The earlier run's entries by agent, then by op, until they have been used. */
   private readonly transcripts = new Map<string, Map<string, Entry[]>>();
@@ -63,12 +65,14 @@ export class Reuse {
         const reusing = reuse !== undefined && op.whyRan === undefined && op.requests === 0;
         const stop = reusing ? await this.takeOver(reuse, op, facts, { assignment, memory, host, visit }) : undefined;
         if (typeof stop === "object") return stop;
-        if (stop) this.ranBecause(op, stop);
+        if (stop) await this.ranBecause(op, stop);
 
         const outcome = await worker.run(assignment, memory, host);
         if (reuse !== undefined && !op.whyRan && op.requests > 0)
-          this.ranBecause(op, "its earlier work no longer passes");
+          await this.ranBecause(op, "its earlier work no longer passes");
         if (outcome.kind !== "ok") return outcome;
+        // A resume may have moved it to another model.
+        if (!facts) memory.record({ type: "basis", facts: { model: short(op.model) } });
         if (opaque && !visit.inWorktree) {
           memory.record({ type: "basis", facts: { projectAfter: await this.fingerprints.of(assignment.context) } });
         }
@@ -77,8 +81,10 @@ export class Reuse {
     };
   }
 
-  private ranBecause(op: Op, why: string): void {
+  /** On disk before the op has its brief, or a resume would take it for one that was being replayed. */
+  private ranBecause(op: Op, why: string): Promise<void> {
     this.ledger.record({ type: "op.changed", op: op.id, why });
+    return this.ledger.synced();
   }
 
   private async factsOf(op: Op, assignment: Assignment, memory: Memory, visit: Visit | false): Promise<Facts> {
@@ -105,7 +111,18 @@ export class Reuse {
     };
     if (!visit) return facts;
     const tree = visit.inWorktree && (await tryGit(["rev-parse", "HEAD^{tree}"], { cwd: visit.dir, env: context.env }));
-    return { ...facts, project: tree || (await this.fingerprints.of(context)) };
+    return { ...facts, upstream: this.upstreamHash(op), project: tree || (await this.fingerprints.of(context)) };
+  }
+
+  /** Of the artifacts of every op upstream, all of which an op may read. */
+  private upstreamHash(op: Op): string {
+    const known = this.upstreamHashes;
+    const unhashed = new Set([op]);
+    for (const each of unhashed) for (const from of each.dependsOn) if (!known.has(from)) unhashed.add(from);
+    for (const each of [...unhashed].sort((a, b) => a.order - b.order)) {
+      known.set(each, short(each.dependsOn.map((from) => [from.artifacts, known.get(from)])));
+    }
+    return known.get(op) ?? "";
   }
 
   private contextHash(): string {
@@ -124,30 +141,46 @@ export class Reuse {
     facts: Facts | undefined,
     at: AtWork,
   ): Promise<Outcome | string | undefined> {
-    if (!this.earlier) {
-      const folder = findRunFolder(this.ledger.folder.projectDir, run);
-      this.earlier = { folder, state: readJournal(folder.journal).state };
-    }
-    const before = this.earlier.state.ops.get(op.id);
-    if (!before || op.kind === "merge") return "it is new";
-    if (before.status !== "ok") return "it did not finish last time";
-    const entries = this.entriesOf(before, this.earlier.folder);
+    const found = this.find(run, op);
+    if (typeof found === "string") return found;
+    const { before, folder, entries } = found;
     const was: Facts = Object.assign({}, ...entries.map((entry) => (entry.type === "basis" ? entry.facts : {})));
     const changed = facts && Object.entries(REASONS).find(([fact]) => facts[fact] !== was[fact]);
     if (changed) return changed[1];
     if (at.visit.conflicts.length > 0) return "the work before it conflicts";
     if (facts && isOpaque(entries)) {
       if (!was.project || facts.project !== was.project) return "the project changed, and what it read cannot be known";
+      if (facts.upstream !== was.upstream) return "an artifact upstream changed, and what it read cannot be known";
       if ((was.projectAfter ?? was.project) !== was.project) return "it changed the project in place";
-      const fault = await this.restore(before, this.earlier.folder, at);
+      const fault = await this.restore(before, folder, at);
       if (fault) return fault;
     }
-    return replay(entries, at.assignment, at.memory, at.host);
+    return replay({ entries, userAnswered: !parentOf(op) }, at.assignment, at.memory, at.host);
+  }
+
+  /** The op as the earlier run has it, or why there is nothing to take over. */
+  private find(run: string, op: Op): { before: Op; folder: RunFolder; entries: Entry[] } | string {
+    try {
+      const folder = this.earlier?.folder ?? findRunFolder(this.ledger.folder.projectDir, run);
+      this.earlier ??= { folder, state: readJournal(folder.journal).state };
+      const before = this.earlier.state.ops.get(op.id);
+      if (!before || op.kind === "merge") return "it is new";
+      if (before.status !== "ok") return "it did not finish last time";
+      return { before, folder, entries: this.entriesOf(before, folder) };
+    } catch (error) {
+      if (error instanceof CoveyError) return `run ${run} cannot be read any more`;
+      throw error;
+    }
   }
 
   /** Brings back what an op made by means that cannot be replayed. */
-  private async restore({ artifacts, commit }: Op, from: RunFolder, { assignment, visit }: AtWork) {
-    const files = artifacts.map(({ path, hash }) => ({ path, hash, content: readArtifact(from.artifacts, path) }));
+  private async restore(before: Op, from: RunFolder, { assignment, visit }: AtWork) {
+    const { commit } = before;
+    const family = [before];
+    for (const op of family) family.push(...workersOf(op));
+    const files = family
+      .flatMap(({ artifacts }) => artifacts)
+      .map(({ path, hash }) => ({ path, hash, content: readArtifact(from.artifacts, path) }));
     if (files.some(({ hash, content }) => !content || hashOf(content) !== hash)) return "its files have changed since";
     if (commit) {
       const where = { cwd: visit.dir, env: assignment.context.env };

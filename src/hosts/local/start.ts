@@ -67,7 +67,13 @@ async function start(
 ): Promise<RunResult> {
   const { project, crew, progress, signal } = session;
   const { plan } = job;
-  const leave = plan && (await review({ plan, byPlanner: false, settings, yoloRoles: new Set() }, session, signal));
+  const leave =
+    plan &&
+    (await review(
+      { plan, byPlanner: false, talk: job.command === "agent", settings, yoloRoles: new Set() },
+      session,
+      signal,
+    ));
   // The planner is not paid for a plan whose workers, on the run's model, could not start.
   if (!plan) await crew.prepare([{ role: "orchestrator" }, { role: "generalist" }]);
 
