@@ -1,5 +1,6 @@
 import { bySeniority, type Draft, type DraftOp, nameOf } from "./draft.js";
 import { folderOf, type OpGraph } from "./edges.js";
+import type { Vertex } from "./graph.js";
 import { delegation, foldersTaken, namesFile, wordsOf } from "./mentions.js";
 import type { ResolvedOp } from "./names.js";
 import { type Problem, quote, warning } from "./problem.js";
@@ -12,6 +13,7 @@ export function warnings(draft: Draft, graph: OpGraph): Problem[] {
     ...graph.vertices.flatMap(({ op }) => (op.draft.settled ? [] : opWarnings(op, team))),
     ...duplicateWork(draft.ops),
     ...(draft.synthesis ? [] : unusedArtifacts(graph)),
+    ...overwrittenArtifacts(graph),
     ...idleAgents(draft, graph),
   ];
 }
@@ -72,6 +74,29 @@ function unusedArtifacts({ vertices, order }: OpGraph): Problem[] {
     const message = `no op after ${nameOf(op.draft)} reads its output ${quote(output)}. Name ${reference} in a later instruction, or drop the output.`;
     return warning("unused-artifact", `${op.draft.path}.outputs[${index}]`, message);
   });
+}
+
+/** An agent has one folder. An op that writes a file again without building on it replaces another op's work. */
+function overwrittenArtifacts({ vertices, order }: OpGraph): Problem[] {
+  if (vertices.some(({ op }) => op.unsure)) return [];
+  const writers = new Map<string, Vertex<ResolvedOp>>();
+  const rewrites = order.flat().flatMap((vertex) => {
+    const { draft } = vertex.op;
+    return (draft.outputs ?? []).flatMap((output = "", index) => {
+      const file = `${draft.agent_id}/${output}`;
+      const from = writers.get(file);
+      writers.set(file, vertex);
+      // A re-plan is there to replace earlier work.
+      if (!from || from === vertex || from.op.draft.settled || draft.settled) return [];
+      return { from, label: draft.path, draft, output, index };
+    });
+  });
+  return fruitless(rewrites, order, "dependants", (op: ResolvedOp) => [op.draft.path]).map(
+    ({ from, draft, output, index }) => {
+      const message = `${nameOf(draft)} and ${nameOf(from.op.draft)} both write ${quote(output)} in one agent's folder, so one is lost. Give each its own name.`;
+      return warning("unused-artifact", `${draft.path}.outputs[${index}]`, message);
+    },
+  );
 }
 
 function idleAgents({ agents = [], ops }: Draft, { vertices }: OpGraph): Problem[] {

@@ -211,6 +211,14 @@ describe("warnings", () => {
       unused ? ["unused-artifact operations[0].outputs[0]"] : [],
     );
   });
+
+  test.each([
+    [[], ["unused-artifact operations[1].outputs[0]"]],
+    [["a"], []],
+  ])("an agent's second op, after %j, writes its first op's file: %j", (after, problems) => {
+    const same = { agent_id: "scout", outputs: ["notes.md"] };
+    expect(found(planOf([op("a", [], same), op("b", after, same)], { synthesis: true }))).toEqual(problems);
+  });
 });
 
 describe("a re-plan", () => {
