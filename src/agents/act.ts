@@ -30,9 +30,7 @@ export async function act(
     const key = memory.keyOf(position);
     let result: Result | Suspension | undefined = awaited.get(key);
     if (call.began) result = { text: UNKNOWN_OUTCOME };
-    if (tool?.name === closingTool && suspended.length > 0) {
-      result = { text: `error: call ${closingTool} again once you have the results of your other calls.` };
-    }
+    if (tool && tool.name === closingTool) result ??= holdBack(turn, tool, suspended.length > 0);
     result ??= await run(call, position, tool, assignment, memory, host);
     if (!result) return;
     if ("suspend" in result) {
@@ -52,6 +50,19 @@ export async function act(
   if (context.signal.aborted) return { kind: "halted" };
   if (suspended.length === 0) return undefined;
   return { kind: "suspended", calls: suspended.sort(([a], [b]) => a - b).map(([, call]) => call) };
+}
+
+/** Why a closing call cannot be taken with the rest of its reply, if it cannot. That costs it none of its tries. */
+function holdBack({ calls }: Turn, closing: AgentTool, waits: boolean): Result | undefined {
+  const isClosing = ({ tool }: Call) => findTool(tool, [closing]) !== undefined;
+  if (new Set(calls.filter(isClosing).map(({ input }) => input)).size > 1) {
+    return {
+      text: `error: you called ${closing.name} more than once, so none of those calls was taken. Call it once.`,
+    };
+  }
+  const failed = calls.some((call) => !isClosing(call) && call.result?.startsWith("error: "));
+  if (!waits && !failed) return undefined;
+  return { text: `error: not taken. Look at the results of your other calls, then call ${closing.name} again.` };
 }
 
 interface Pending {

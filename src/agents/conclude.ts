@@ -37,7 +37,9 @@ export async function conclude(
   }
   const ends = turn.calls.length === 0 || turn.calls.some(({ accepted }) => accepted);
   // An op that has submitted, and was then told of missing outputs, ends as soon as it has written them.
-  if (!ends && !(submission && missingOutputs(assignment, memory).length === 0)) return repeating(turn, memory);
+  const wroteLast =
+    submission && [...attempt.told].at(-1) === "missing" && missingOutputs(assignment, memory).length === 0;
+  if (!ends && !wroteLast) return repeating(turn, memory);
 
   const reply = [textOf(turn.reply), submission?.verdict && describeVerdict(submission.verdict)]
     .filter(Boolean)

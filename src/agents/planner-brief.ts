@@ -4,7 +4,7 @@ import { count, head } from "../common/text.js";
 import { stepsLeft } from "../engine/budget.js";
 import { currentPlan } from "../engine/rounds.js";
 import { type Op, plannedOps, type RunState } from "../engine/state.js";
-import { MOST_PLANNED_AGENTS } from "../tools/submit-plan.js";
+import { mostAgents } from "../tools/submit-plan.js";
 import { section } from "./brief.js";
 import { describeVerdict } from "./conclude.js";
 
@@ -30,12 +30,11 @@ export function splitsGoal(state: RunState, planner: Op): boolean {
 }
 
 export function plannerTask(state: RunState, planner: Op, { roster, models, listing }: PlannerFacts): string {
-  const { access, maxAgents, maxOps, maxRounds, maxCost, maxTokens } = state.settings;
+  const { access, maxOps, maxRounds, maxCost, maxTokens } = state.settings;
   const used = currentPlan(state);
   const fanout = splitsGoal(state, planner);
   const caps = [
-    !fanout &&
-      count(Math.min(maxAgents, MOST_PLANNED_AGENTS) - used.agents.length, planner.round > 1 ? "new agent" : "agent"),
+    !fanout && count(Math.max(0, mostAgents(state) - used.agents.length), planner.round > 1 ? "new agent" : "agent"),
     !fanout && maxOps && count(maxOps - used.operations.length - (planner.askedBy ? 1 : 0), "op"),
     !fanout && `${count(maxRounds, "round")} of work for a critic`,
     `${count(stepsLeft(state, planner), "model call")}`,

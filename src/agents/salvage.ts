@@ -14,11 +14,17 @@ export async function salvageCall(tool: string, text: string): Promise<string | 
   const field = TELLTALE_FIELD[tool];
   if (!field || !text.includes(field)) return undefined;
   const fenced = [...text.matchAll(FENCED)].map(([, block = ""]) => block);
-  const braced = text.slice(text.indexOf("{"), text.lastIndexOf("}") + 1);
-  const { parseDocument } = await import("yaml");
+  const [start, end] = [text.indexOf("{"), text.lastIndexOf("}") + 1];
+  // A verdict in the middle of a sentence may be one that the critic only talks about.
+  const apart = /(^|[\n>])[ \t[]*$/.test(text.slice(Math.max(0, start - 20), start));
+  const braced = apart || tool !== "submit_verdict" ? text.slice(start, end) : "";
+  const { parse } = await import("yaml");
   const asYaml = (source: string): unknown => {
-    const document = parseDocument(source);
-    return document.errors.length === 0 && !/(^|\s)\*\w/.test(source) ? document.toJS() : undefined;
+    try {
+      return parse(source, { maxAliasCount: 0, logLevel: "error" });
+    } catch {
+      return undefined;
+    }
   };
   for (const sources of [fenced, [braced], [text]]) {
     const found = sources.flatMap((source) => {

@@ -83,6 +83,7 @@ export async function takeStep(step: Step, route: Route, assignment: Assignment,
     if (result.ok) return { kind: "replied" };
 
     const { kind, message, retryAfterMs = 0 } = result;
+    if (result.warning) host.warn(result.warning);
     if (kind === "aborted") return { kind: "halted" };
     if (kind === "context") return { kind: "overflow", message };
     if (gate.exhausted) return { kind: "unavailable", message: gate.exhausted, exhausted: true };

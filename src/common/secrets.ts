@@ -16,8 +16,9 @@ const KEY_VARIABLES = [
   "OPENROUTER_API_KEY",
 ];
 
-/** Shorter values are placeholders such as "none", and hiding them would garble ordinary text. */
-const SHORTEST_KEY = 8;
+/** What people set for a server that takes no key. Hiding it would garble ordinary text. */
+const PLACEHOLDER =
+  /^(.{0,7}|lm-?studio|not[-_]?needed|(sk-)?no[-_]?key([-_]required)?|placeholder|anything|whatever)$/i;
 
 export function withoutKeys(env: Env): Env {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !KEY_VARIABLES.includes(name)));
@@ -27,6 +28,6 @@ export function withoutKeys(env: Env): Env {
 export function redactKeys(text: string, env: Env): string {
   return KEY_VARIABLES.reduce((clean, name) => {
     const key = env[name]?.trim();
-    return key && key.length >= SHORTEST_KEY ? clean.replaceAll(key, `[${name}]`) : clean;
+    return key && !PLACEHOLDER.test(key) ? clean.replaceAll(key, `[${name}]`) : clean;
   }, text);
 }

@@ -60,6 +60,7 @@ function admit(state: RunState, swarm: Swarm): void {
 export function wake(state: RunState, op: Op): void {
   if (op.queued || !isReady(state, op)) return;
   op.queued = true;
+  state.changed.add(op);
   if (op.member) {
     op.member.swarm.held.push(op);
     admit(state, op.member.swarm);

@@ -12,6 +12,7 @@ import {
   type Question,
   type RunState,
   unanswered,
+  workersOf,
 } from "../engine/state.js";
 import type { ChildReport } from "../engine/swarm.js";
 import { COST_PER_DOLLAR, type Usage } from "../engine/usage.js";
@@ -176,13 +177,20 @@ export async function resultOf(state: RunState, folder: RunFolder, live: boolean
     ...summary,
     result: proposed ? (await import("../plan/source.js")).planToYaml(proposed) : deliverable(state, root, summary),
     artifact_root: root,
-    ops: [...state.ops.values()].map((op) => summariseOp(op, summary.status === "running")),
+    ops: [...state.ops.values()]
+      .filter((op) => !parentOf(op))
+      .flatMap(withWorkers)
+      .map((op) => summariseOp(op, summary.status === "running")),
     verdicts: state.judged.flatMap(({ id, verdict }) => (verdict ? { op_id: id, ...verdict } : [])),
     questions: openQuestions(state).map(summariseQuestion),
     reports: workers.map((worker) => readReport(state, worker, root)),
     branch: state.branch,
     check: state.check,
   };
+}
+
+function withWorkers(op: Op): Op[] {
+  return [op, ...workersOf(op).flatMap(withWorkers)];
 }
 
 function deliverable(state: RunState, root: string, { status, reason = "" }: RunSummary): string {

@@ -43,8 +43,10 @@ export function fromLanguageModel(model: LanguageModelV3, settings: LanguageMode
     const message = `${spec}: ${head(redactKeys(result.message, env), LONGEST_MESSAGE)}`;
     // Nobody can know what every server takes. One that refuses the setting is not sent it again, so a retry can pass.
     const refusedEffort = effort && result.kind === "fatal" && /reasoning|thinking|effort/i.test(result.message);
-    if (refusedEffort) takesEffort = false;
-    return { ...result, message, kind: refusedEffort ? "transient" : result.kind };
+    // If a request fails without the setting too, that was not the cause.
+    if (result.kind === "fatal") takesEffort = !refusedEffort;
+    if (!refusedEffort) return { ...result, message };
+    return { ...result, message, kind: "transient", warning: `Going on without the effort setting. ${message}` };
   }
 
   const { maxOutput = Math.min(8192, Math.floor(context / 4)), rates = () => undefined } = settings;

@@ -102,6 +102,8 @@ export interface ModelFailure {
    */
   billed: "nothing" | "step" | "unknown";
   retryAfterMs?: number;
+  /** What the user should know of how the retry will differ. */
+  warning?: string;
 }
 
 /** How a model that needs a download asks first and shows progress. */

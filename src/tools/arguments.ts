@@ -14,7 +14,7 @@ export function isFields(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
-/** Whether every string and bracket is closed. A repair would close them itself, and so pass off a part as the whole. */
+/** Whether nothing is unclosed, or left out with "...". A repair would hide both, and so pass off a part as the whole. */
 function isWhole(text: string): boolean {
   let depth = 0;
   let quote: string | undefined;
@@ -23,10 +23,16 @@ function isWhole(text: string): boolean {
     if (char === "\\") i++;
     else if (quote) quote = char === quote ? undefined : quote;
     else if (char === '"' || char === "'") quote = char;
+    else if (char === "…" || text.startsWith("...", i)) return false;
     else if (char === "{" || char === "[") depth++;
     else if (char === "}" || char === "]") depth--;
   }
   return depth === 0 && quote === undefined;
+}
+
+/** A repair would drop a backslash that starts no escape, as in a regular expression that was written raw. */
+function keepBackslashes(text: string): string {
+  return text.replace(/\\(u[\da-fA-F]{4}|["'\\/bfnrt])?/g, (whole, escaped?: string) => (escaped ? whole : "\\\\"));
 }
 
 /** The value that JSON, or near-JSON, stands for. Undefined if there is none. */
@@ -37,7 +43,7 @@ export function parseLoosely(text: string): unknown {
     if (text.length > MOST_REPAIRED_CHARS || !/[{[]/.test(text) || !isWhole(text)) return undefined;
   }
   try {
-    return JSON.parse(jsonrepair(text));
+    return JSON.parse(jsonrepair(keepBackslashes(text)));
   } catch {
     return undefined;
   }

@@ -8,8 +8,12 @@ import type { AgentTool } from "./agent-tool.js";
 import { isFields, mendFields, parseArguments } from "./arguments.js";
 import { ToolError } from "./tool.js";
 
-/** The planner's own ceiling, whatever the cap. */
-export const MOST_PLANNED_AGENTS = 15;
+const MOST_PLANNED_AGENTS = 15;
+
+/** The most agents in the whole plan. Whatever the cap, a planner adds no more than 15 to those that the user wrote. */
+export function mostAgents({ settings, job }: RunState): number {
+  return Math.min(settings.maxAgents, MOST_PLANNED_AGENTS + (job.plan?.agents.length ?? 0));
+}
 
 export interface PlannerChoices {
   /** Every role, and those that the planner's brief lists. */
@@ -25,7 +29,7 @@ export function submitPlanTool(state: RunState, planner: Op, choices: PlannerCho
   const model = choices.models.length > 1 ? { model: z.enum(choices.models).optional() } : {};
   const agent = z.object({ id, role: z.enum(choices.offered), ...model, guidance });
   // A check is a command, which the planner is not asked to write unless commands may run.
-  const op = state.settings.access === "read" ? FlowOp.omit({ check: true }) : FlowOp;
+  const op = state.settings.access === "full" ? FlowOp : FlowOp.omit({ check: true });
   return {
     name: "submit_plan",
     description: "Submit the plan. Problems come back for you to fix. A plan that is accepted ends your op.",
@@ -54,7 +58,7 @@ function unwrapped(fields: Record<string, unknown>): Record<string, unknown> {
 
 /** A re-plan is checked as part of the whole plan, and comes back as just what it adds. */
 function check(state: RunState, planner: Op, input: unknown, roles: string[]): PlanCheck {
-  const rules = { roles, maxAgents: state.settings.maxAgents, maxOps: state.settings.maxOps };
+  const rules = { roles, maxAgents: mostAgents(state), maxOps: state.settings.maxOps };
   const addition = Addition.safeParse(input);
   if (planner.round === 1) return checkPlan(input, rules);
   if (!addition.success) {

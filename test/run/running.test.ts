@@ -183,3 +183,26 @@ test("a model comes from the plan, then --role-model, then the role, then the ru
   );
   expect(server.requests.map(({ body }) => body.model)).toEqual(["plan", "flag", "role", "test"]);
 });
+
+test("a critic whose check failed spends no try on reading", async () => {
+  const replies = [
+    verdict(false),
+    call("list_files", {}),
+    call("search", { pattern: "x" }),
+    call("write_file", { path: "ok", content: "" }),
+    "Mended.",
+  ];
+  const { options } = await project(({ turn }) => replies[turn]);
+  const plan = planOf({ judge: { control: true, check: "test -f ok" } });
+  expect((await runPlan(plan, { ...options, access: "edit" })).status).toBe("ok");
+});
+
+test("a failed check re-plans on the run's model, though no worker uses it", async () => {
+  const { options, requestsOf } = await project(() => "done");
+  const result = await runPlan(planOf({ a: {} }), {
+    ...options,
+    check: "false",
+    roleModels: { generalist: "compat/other" },
+  });
+  expect([result.status, requestsOf("_plan-2")[0].body.model]).toEqual(["failed", "test"]);
+});

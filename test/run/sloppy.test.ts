@@ -57,7 +57,7 @@ const plan = planOf({ work: { instruction: "Write notes.md." }, judge: { depends
 const verdict = { should_continue: false, reason: "fine" };
 
 test.for([
-  ["JSON in prose", (value: object) => `Here it is: ${JSON.stringify(value)} Thanks.`],
+  ["JSON in prose", (value: object) => `Here it is:\n${JSON.stringify(value)}\nThanks.`],
   ["fenced YAML", (value: object) => `Sure.\n\`\`\`yaml\n${stringify(value)}\`\`\``],
   ["bare YAML", (value: object) => stringify(value)],
   [
@@ -93,4 +93,42 @@ test("the same call with the same result draws a warning at three, and then fail
 test("a reply that the provider filtered is no result", async () => {
   const { options } = await project(() => ({ text: "Part", finish: "content_filter" }));
   expect(await runPlan(planOf({ a: {} }), options)).toMatchObject({ status: "failed", result: "" });
+});
+
+test("backslashes that start no escape are kept", async () => {
+  const { result } = await after(
+    call("write_artifact", String.raw`{"name": "x.md", "content": "/\d+\.\w/ in C:\Users\n\\"}`),
+  );
+  expect(artifact(result, "a/x.md")).toBe("/\\d+\\.\\w/ in C:\\Users\n\\");
+});
+
+test.for([
+  ["with an ellipsis", call("submit_plan", JSON.stringify(plan).replace(/]}$/, ", ...]}")), /complete JSON/],
+  [
+    "beside a call that failed",
+    {
+      calls: [
+        { name: "submit_plan", args: plan },
+        { name: "add_context", args: { paths: ["no.js"] } },
+      ],
+    },
+    /not taken/,
+  ],
+] as const)("a plan %s is not taken", async ([, first, error]) => {
+  const { options, requestsOf } = await project(({ turn }) => (turn === 0 ? first : call("submit_plan", plan)));
+  await flow("Work", { ...options, dryRun: true });
+  expect(requestsOf("_plan")[1].results[0]).toMatch(error);
+});
+
+test.for([
+  ["talks about one", `I cannot approve. Had the tests passed I would send ${JSON.stringify(verdict)}.`],
+  ["writes one that is not YAML", "should_continue: false\nreason: **Approved**"],
+  [
+    "gives two",
+    { calls: [{ ...verdict, approved: false }, verdict].map((args) => ({ name: "submit_verdict", args })) },
+  ],
+] as const)("a critic that %s has given no verdict yet", async ([, first]) => {
+  const refusal = call("submit_verdict", { ...verdict, approved: false });
+  const { options } = await project(({ op, turn }) => (op === "work" ? "done" : turn === 0 ? first : refusal));
+  expect(await runPlan(plan, options)).toMatchObject({ status: "rejected", usage: { steps: 3 } });
 });

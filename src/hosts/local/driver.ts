@@ -89,7 +89,10 @@ class Driver {
       this.keepTime();
       const decision = decide(this.state);
       if (decision.kind === "start") {
-        this.track(this.ops.run(decision.op, this.fail));
+        const running = this.ops.run(decision.op, this.fail);
+        this.track(running);
+        // It has not started only if covey is at fault, and then asking again would spin.
+        if (decision.op.status !== "running") await Promise.allSettled([running]);
       } else if (decision.kind === "join") {
         await this.workspace.join().catch((error: unknown) => {
           this.fail(error);

@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CoveyError, hasCode } from "../../common/errors.js";
 import type { Event, Verdict } from "../../engine/events.js";
-import { type Op, openQuestions, parentOf, type RunState } from "../../engine/state.js";
+import { type Op, openQuestions, type RunState } from "../../engine/state.js";
 import { type Following, type JournalReading, readJournal } from "../../store/journal.js";
 import { liveOwner } from "../../store/lock.js";
 import { findRunFolder, listRunFolders, type RunFolder } from "../../store/runs.js";
@@ -81,16 +81,7 @@ export async function* watchRun(run: string, options: WatchOptions = {}): AsyncG
 
 /** The ops that an event changed, and those that it may have queued for a slot. */
 function touchedBy(event: Event, state: RunState): Op[] {
-  if (!("op" in event) && event.type !== "question.answered") return [...state.ops.values()];
-  if (event.type !== "op.returned") return [...state.changed];
-  const next = (op: Op) => [
-    op,
-    op.dependants,
-    op.agent.line.slice(-1),
-    parentOf(op) ?? [],
-    [...op.agent.workers.values()],
-  ];
-  return [...state.changed].flatMap((op) => next(op).flat());
+  return [...("op" in event || event.type === "question.answered" ? state.changed : state.ops.values())];
 }
 
 /** Yields a project's runs, and again whenever they change. */
