@@ -8,6 +8,8 @@ const LIST = "list_files";
 const CHANGES = ["write_file", "edit_file", "shell"];
 /** A word with an extension, perhaps at the end of a sentence. */
 const FILE_NAME = /^(.+\.[A-Za-z]\w{0,9})\.?$/;
+/** A file that a brief shows whole. */
+const SHOWN_FILE = /<file path="([^"]+)">(?:(?!\[Excerpt: |<\/file>)[\s\S])*<\/file>/g;
 const LEAST_READS = 2;
 const MOST_PATHS = 1000;
 const MOST_REFUSALS = 3;
@@ -33,7 +35,9 @@ export function choices({ tools, owed, messages }: ModelRequest, guided: boolean
   // Once it has delivered its files, a small model reads them back and writes them again.
   const delivered = owed.files.length > 0 ? [] : succeeded(exchanges, WRITE).map(({ input }) => String(input.name));
   const choose = (tools: ToolSpec[]) => ({ tools, mayAnswer: due === undefined, delivered });
-  const paths = unread(messages, exchanges, owed.files);
+  const said = userTexts(messages);
+  const shown = said.flatMap((text) => Array.from(text.matchAll(SHOWN_FILE), ([, path = ""]) => path));
+  const paths = unread(said, exchanges, [...owed.files, ...shown]);
   // A guided model never stops looking by itself.
   const hasReadAll = guided && paths.length === 0 && succeeded(exchanges, READ).length > 0;
   const onlyLooks = !tools.some(({ name }) => CHANGES.includes(name));
@@ -43,8 +47,9 @@ export function choices({ tools, owed, messages }: ModelRequest, guided: boolean
   const offered = tools
     .filter((tool) => tool === due || (tool.name !== owed.tool && tool.name !== WRITE))
     .flatMap((tool) => (tool.name === READ ? readingOf(tool, paths, last) : tool));
-  const look = owed.tool && owed.files.length === 0 ? undefined : lookFirst(offered, exchanges, owed.files.length > 0);
-  return look && delivered.length === 0 ? { tools: [look], mayAnswer: false, delivered } : choose(offered);
+  const mustLook = owed.files.length > 0 || !(owed.tool || delivered.length > 0 || shown.length > 0);
+  const look = mustLook && lookFirst(offered, exchanges, owed.files.length > 0);
+  return look ? { tools: [look], mayAnswer: false, delivered } : choose(offered);
 }
 
 /** The files that the op has read from their first line. */
@@ -75,11 +80,14 @@ function readingOf(tool: ToolSpec, paths: string[], last: Exchange | undefined):
   return [{ ...tool, inputSchema: { type: "object", properties: { path: { enum: paths } }, required: ["path"] } }];
 }
 
-/** The files that the model has been told of, and has not read since it last changed anything. */
-function unread(messages: ModelRequest["messages"], exchanges: Exchange[], owed: string[]): string[] {
-  const said = messages.flatMap((message) =>
+function userTexts(messages: ModelRequest["messages"]): string[] {
+  return messages.flatMap((message) =>
     message.role === "user" ? message.content.flatMap((part) => (part.type === "text" ? part.text : [])) : [],
   );
+}
+
+/** The files that the model has been told of, and has not read since it last changed anything. */
+function unread(said: string[], exchanges: Exchange[], except: string[]): string[] {
   const named = [
     ...said,
     ...exchanges.filter(({ tool }) => tool !== READ && tool !== WRITE).map(({ result }) => result),
@@ -90,7 +98,7 @@ function unread(messages: ModelRequest["messages"], exchanges: Exchange[], owed:
   const paths = new Set([...named, ...listed.flatMap(({ result }) => result.split("\n").filter(isListedFile))]);
   const sinceChange = exchanges.slice(exchanges.findLastIndex(({ tool }) => CHANGES.includes(tool)) + 1);
   const read = new Set(sinceChange.filter(({ tool }) => tool === READ).map(({ input }) => JSON.stringify(input)));
-  return [...paths].filter((path) => !owed.includes(path) && !read.has(JSON.stringify({ path }))).slice(-MOST_PATHS);
+  return [...paths].filter((path) => !except.includes(path) && !read.has(JSON.stringify({ path }))).slice(-MOST_PATHS);
 }
 
 /** The tool calls since the user last spoke. */

@@ -22,6 +22,29 @@ export function turnsOf({ system, messages, tools }: Pick<ModelRequest, "system"
   return [{ role: "system", content }, ...messages.map(turnOf)];
 }
 
+/**
+ * A request with no sign of tools: what the calls returned, then the latest thing that the user said.
+ * A small model that sees calls in its prompt writes another in place of its answer.
+ */
+export function plainTurnsOf({ system, messages }: Pick<ModelRequest, "system" | "messages">): Turn[] {
+  const latest = messages.findLast(({ role }) => role === "user");
+  const paths = new Map<string, unknown>();
+  const turns: Turn[] = [{ role: "system", content: system }];
+  for (const message of [...messages.filter((message) => message !== latest), ...(latest ? [latest] : [])]) {
+    for (const part of message.role === "system" ? [] : message.content) {
+      if (part.type === "tool-call") paths.set(part.toolCallId, Object(part.input).path);
+      if (part.type === "text")
+        turns.push({ role: message.role === "user" ? "user" : "assistant", content: part.text });
+      if (part.type !== "tool-result") continue;
+      turns.push({
+        role: "user",
+        content: `${paths.get(part.toolCallId) ?? part.toolName}:\n${resultText(part.output)}`,
+      });
+    }
+  }
+  return turns;
+}
+
 /** Renders turns through a model's own Jinja template. */
 export function chatTemplate(source: string, tokens: Record<string, string>): (turns: Turn[]) => Piece[] {
   const template = new Template(source);

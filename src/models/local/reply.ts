@@ -6,7 +6,7 @@ import { Draft } from "./draft.js";
 import { writeJson } from "./json.js";
 import { narrowFor, PLAN } from "./narrow.js";
 import { OutOfTokens, type Pen } from "./pen.js";
-import { CALL_END, CALL_START, type Turn, turnsOf } from "./prompt.js";
+import { CALL_END, CALL_START, plainTurnsOf, type Turn, turnsOf } from "./prompt.js";
 import { proofread } from "./proofread.js";
 import { soloPlan } from "./solo-plan.js";
 
@@ -56,7 +56,8 @@ async function compose(draft: Draft, turns: Turn[], request: ModelRequest, guide
     return { type: "text", text: `Wrote ${delivered.join(", ")}.` };
   }
   const pen = draft.start(turns);
-  const ask = (content: string) => draft.start([...turns, { role: "user", content }]);
+  const before = guided && delivered.length === 0 ? plainTurnsOf(request) : turns;
+  const ask = (content: string) => draft.start([...before, { role: "user", content }]);
   const review = () => (guided && request.role === "reviewer" ? proofread(draft, filesRead(request)) : undefined);
   const tool = await pickTool(pen, allowed);
   if (tool === undefined) {

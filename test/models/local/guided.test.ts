@@ -125,6 +125,9 @@ test("it is not offered questions or swarms, and answers once it has read all th
   ];
   const request = { messages, tools: ["search", "ask_user", "swarm_spawn"].map(tool), owed: { files: [] } };
   expect((await ask(model, request)).parts).toEqual([{ type: "text", text: "Six." }]);
+  expect(prompts).toEqual(["\na.js:\nlet a;\nHow long is a.js?\nNow give your answer, in plain text.\n"]);
+  const offered = { ...request, messages: [user("Hello.")] };
+  expect((await ask(model, offered)).parts[0].toolName).toBe("search");
   expect(prompts.join()).not.toMatch(/ask_user|swarm_spawn/);
   expect((await ask(model, { ...request, tools: [tool("search")] }, false)).parts[0].toolName).toBe("search");
 });

@@ -168,6 +168,15 @@ test("it reads the files that its task names before it answers, and writes no fi
   expect(await moves({ tools: [READ, WRITE], messages: [USER, ...exchange("notes.txt", "text")] })).toEqual(["text"]);
 });
 
+test("a file that the brief shows whole is not read again", async () => {
+  const movesWith = (body: string) => {
+    const content = [{ type: "text", text: `<file path="../a/b.md">\n${body}</file>\nJoin ../a/b.md.` }];
+    return moves({ tools: [READ], messages: [{ role: "user", content }] });
+  };
+  expect(await movesWith("All of it\n")).toEqual(["text"]);
+  expect(await movesWith("Some\n[Excerpt: cut at 4 of 9 bytes. read_file has the rest.]")).toEqual(["read_file"]);
+});
+
 test("an artifact takes a name that is owed", async () => {
   for (const { input } of await partsOf({ tools: [WRITE], owed: { files: ["a.md"] } })) {
     expect(JSON.parse(input)).toEqual({ name: "a.md", content: expect.stringMatching(/\S/) });
