@@ -1,0 +1,31 @@
+/** How the benchmark calls covey: its built CLI, on a plan file. */
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { instructionFor } from "../task.js";
+
+/** Large enough for the join of 10,000 ops to carry every result, as the peers' does. */
+const CONFIG = { models: { "compat/bench": { context: 4_000_000 } } };
+
+/** Writes the plan and the user's config, and gives the arguments and variables of `covey run`. */
+export function coveyRun({ ops, slots }, { folder, home }, origin, model = "compat/bench") {
+  const plan = {
+    agents: ops.map(({ id }) => ({ id, role: "generalist" })),
+    operations: ops.map(({ id, parents }) => ({
+      id,
+      agent_id: id,
+      instruction: instructionFor(id),
+      depends_on: parents,
+    })),
+  };
+  const file = join(folder, "plan.json");
+  writeFileSync(file, JSON.stringify(plan, null, 2));
+  mkdirSync(join(home, ".config/covey"), { recursive: true });
+  writeFileSync(join(home, ".config/covey/config.yaml"), JSON.stringify(CONFIG));
+
+  const env = {
+    compat: { COVEY_BASE_URL: `${origin}/v1` },
+    anthropic: { ANTHROPIC_BASE_URL: origin, ANTHROPIC_API_KEY: "not-a-real-key" },
+    openai: { OPENAI_BASE_URL: `${origin}/v1`, OPENAI_API_KEY: "not-a-real-key" },
+  }[model.split("/")[0]];
+  return { args: ["run", file, "--model", model, "--concurrency", `${slots}`, "--max-agents", `${ops.length}`], env };
+}

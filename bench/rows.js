@@ -1,0 +1,61 @@
+/**
+ * The benchmark's rows. `sample(runner, contender, item)` makes one checked run and gives its figures by name.
+ * A round runs every contender on each of a row's `items` in turn. `repeats` is how many rounds it would like.
+ */
+import { join } from "node:path";
+import { bytesUnder } from "./measure.js";
+import { chain, layered, lowerBoundMs, wide } from "./workloads.js";
+
+export const CONTENDERS = ["covey", "langgraph", "langgraph-tasks", "mastra", "floor"];
+const MAIN = ["covey", "langgraph", "mastra", "floor"];
+/** Mastra takes too long over 10,000 ops. */
+const LARGE = ["covey", "langgraph", "floor"];
+
+const SEEDS = [1, 2, 3, 4, 5];
+const SHOWS = 5;
+
+/** `scale` shrinks the rows, to try the benchmark itself. */
+export function rowsAt(scale) {
+  const size = (ops) => Math.ceil(ops * scale);
+  const graphs = { items: SEEDS.slice(0, size(SEEDS.length)), repeats: 1 };
+  return [
+    { name: "graphs", contenders: CONTENDERS, ...graphs, sample: schedule() },
+    { name: "slots", contenders: MAIN, ...graphs, sample: schedule(4) },
+    { name: "one", contenders: MAIN, repeats: 7, sample: whole(chain(1), { show: true }) },
+    { name: "wide-1k", contenders: MAIN, repeats: 3, sample: whole(wide(size(1000))) },
+    { name: "wide-10k", contenders: LARGE, repeats: 3, sample: whole(wide(size(10_000)), { show: true }) },
+    { name: "chain-1k", contenders: LARGE, repeats: 3, sample: whole(chain(size(1000))) },
+    { name: "chain-10k", contenders: LARGE, repeats: 3, sample: whole(chain(size(10_000))) },
+  ];
+}
+
+/** Other names for `--only`. */
+export const GROUPS = {
+  wide: ["wide-1k", "wide-10k"],
+  chain: ["chain-1k", "chain-10k"],
+  show: ["one", "wide-10k"],
+  learned: ["slots"],
+};
+
+function schedule(slots) {
+  return async (runner, contender, seed) => {
+    const workload = layered(seed, slots);
+    const bound = lowerBoundMs(workload);
+    const { spanMs, place } = await runner.run(contender, workload);
+    if (!slots || contender !== "covey") return { stretch: spanMs / bound };
+    const again = await runner.run(contender, workload, place);
+    return { stretch: spanMs / bound, learned: again.spanMs / bound };
+  };
+}
+
+function whole(workload, { show = false } = {}) {
+  return async (runner, contender) => {
+    const { seconds, cpu, memory, place } = await runner.run(contender, workload);
+    if (contender !== "covey") return { seconds, cpu, memory };
+    const figures = { seconds, cpu, memory, disk: bytesUnder(join(place.project, ".covey")) / 1e6 };
+    if (!show) return figures;
+    const shows = [];
+    while (shows.length < (workload.ops.length > 1 ? SHOWS : 1)) shows.push(await runner.show(place));
+    return { ...figures, show: shows };
+  };
+}

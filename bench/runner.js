@@ -1,0 +1,46 @@
+/** Runs one contender on one workload, checks the run, and gives its figures. */
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { checkRun } from "./check.js";
+import { coveyRun } from "./contenders/covey.js";
+import { measure, newPlace } from "./measure.js";
+import { resultOf } from "./task.js";
+
+export class Runner {
+  /** `covey` is what follows `node` to start it: Node's flags, and the CLI's path. */
+  constructor(server, covey) {
+    this.server = server;
+    this.covey = covey;
+  }
+
+  async run(contender, workload, place = newPlace()) {
+    const ops = Object.fromEntries(workload.ops.map(({ id, ms }) => [id, { ms }]));
+    const gate = workload.shape === "wide" ? Math.min(workload.slots, workload.ops.length - 1) : 0;
+    const { result, log } = await this.server.during({ ops, gate }, () =>
+      contender === "covey" ? this.startCovey(workload, place) : this.#startPeer(contender, workload, place),
+    );
+    checkRun(workload, log);
+    const { stdout, ...figures } = result;
+    if (!stdout.includes(resultOf(workload.ops.at(-1).id))) throw new Error("It did not print the last op's result.");
+    if (contender === "covey" && !log.calls.every(({ streamed }) => streamed)) throw new Error("It did not stream.");
+    const spanMs = log.calls.reduce((last, { end }) => Math.max(last, end), 0) - log.calls[0].start;
+    return { ...figures, spanMs, calls: log.calls, place };
+  }
+
+  startCovey(workload, place, { model, flags = [] } = {}) {
+    const { args, env } = coveyRun(workload, place, this.server.origin, model);
+    return measure(place, [...this.covey, ...args, ...flags], env);
+  }
+
+  async show(place) {
+    const { stdout, seconds } = await measure(place, [...this.covey, "show", "last"]);
+    if (!/\bok\b/.test(stdout)) throw new Error(`covey show did not call the run ok:\n${stdout.slice(0, 500)}`);
+    return seconds;
+  }
+
+  #startPeer(name, { ops, ...rest }, place) {
+    const file = join(place.folder, "workload.json");
+    writeFileSync(file, JSON.stringify({ ...rest, ops: ops.map(({ ms: _, ...op }) => op) }));
+    return measure(place, [join(import.meta.dirname, `contenders/${name}.js`), file, `${this.server.origin}/v1`]);
+  }
+}
