@@ -43,11 +43,20 @@ function addMerge(state: RunState, over: readonly Op[], base?: string): Op {
   return merge;
 }
 
-/** Puts a merge before an op that cannot resolve its own conflicts. */
+/**
+ * Puts a merge before an op that cannot resolve its own conflicts. Ops with the same conflicts share one, whatever
+ * has become of it: a second would pay for the same work again, and conflict with the first.
+ */
 export function mergeBefore(state: RunState, op: Op): void {
   op.begun = false;
   const over = opsBefore(op).filter(({ status, commit }) => status === "ok" && commit);
-  link(addMerge(state, over, op.base), op);
+  const work = (ops: readonly Op[]) => commitsOf(ops).sort().join();
+  const serves = (merge: Op) =>
+    merge.kind === "merge" &&
+    merge.base === op.base &&
+    !op.dependsOn.includes(merge) &&
+    work(merge.dependsOn) === work(over);
+  link([...state.ops.values()].find(serves) ?? addMerge(state, over, op.base), op);
 }
 
 /** Adds a merge of all the work, once all is finished, unless a merge has already failed. */

@@ -1,6 +1,7 @@
 /** A run's changes to the project, which stay on its branch until they are applied. */
 import { CoveyError } from "../common/errors.js";
 import { withoutKeys } from "../common/secrets.js";
+import { decode } from "../common/text.js";
 import { liveOwner } from "../store/lock.js";
 import { findRunFolder, type RunFolder } from "../store/runs.js";
 import type { RunPlace } from "../workspace/worktrees/open.js";
@@ -11,10 +12,13 @@ export function placeOf({ projectDir, dir, id }: RunFolder, { env = process.env 
   return { projectDir, runDir: dir, runId: id, env: withoutKeys(env) };
 }
 
-/** The changes as a patch. */
-export async function diffRun(run: string, options: ProjectOptions = {}): Promise<string> {
+/** The changes as a patch. Only its `bytes` are exact for files that are not UTF-8. */
+export function diffRun(run: string, options: ProjectOptions & { bytes: true }): Promise<Uint8Array>;
+export function diffRun(run: string, options?: ProjectOptions): Promise<string>;
+export async function diffRun(run: string, options: ProjectOptions & { bytes?: true } = {}) {
   const changes = await import("../workspace/worktrees/changes.js");
-  return changes.diffRun(placeOf(findRunFolder(projectDir(options), run), options));
+  const patch: Uint8Array = await changes.diffRun(placeOf(findRunFolder(projectDir(options), run), options));
+  return options.bytes ? patch : decode(patch);
 }
 
 /** Brings the changes into the working tree, all or none. It refuses to overwrite edits made since the run began. */

@@ -21,9 +21,9 @@ export const editFileTool: Tool<z.infer<typeof input>> = {
   // Where new_text holds old_text, a second run would edit again.
   effect: "once",
   run: ({ path, old_text, new_text, replace_all }, context) =>
-    refusing(path, () => {
+    refusing(path, async () => {
       if (old_text === "") throw new ToolError("old_text is empty. Quote the text to replace, or use write_file.");
-      const place = placeToChange(path, context);
+      const place = await placeToChange(path, context);
       const bytes = readBytes(place.path, path);
       if (!isUtf8(bytes) || bytes.includes(0)) {
         throw new ToolError(`${path} is not UTF-8 text, so an edit could corrupt it. It needs converting first.`);

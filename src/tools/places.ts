@@ -23,13 +23,15 @@ export function placeToRead(path: string, context: ToolContext): Place {
   return existsSync(own.path) ? own : place;
 }
 
-export function placeToChange(path: string, context: ToolContext): Place {
+export async function placeToChange(path: string, context: ToolContext): Promise<Place> {
   const place = locate(path, context);
   if (place.area === "artifacts") {
     throw new ToolError(`${path} is not in the project. Use write_artifact for files in your own folder.`);
   }
   if (path.endsWith("/")) throw new ToolError(`${path} names a folder. Name a file in it.`);
   refuseUnlessFile(place.path, path);
+  const unkept = await context.whyUnkept?.(place.name);
+  if (unkept) throw new ToolError(unkept);
   return place;
 }
 

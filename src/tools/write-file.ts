@@ -13,8 +13,8 @@ export const writeFileTool: Tool<z.infer<typeof input>> = {
   access: "edit",
   effect: "write",
   run: ({ path, content }, context) =>
-    refusing(path, () => {
-      const place = placeToChange(path, context);
+    refusing(path, async () => {
+      const place = await placeToChange(path, context);
       writeAtomically(place.path, content);
       return `Wrote ${place.name} (${count(Buffer.byteLength(content), "byte")}).`;
     }),

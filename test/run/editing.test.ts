@@ -3,10 +3,12 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { applyRun, diffRun, removeRun, resume, runPlan } from "../../src/index.js";
+import { useCli } from "../support/cli.js";
 import { writeFiles } from "../support/files.js";
 import { barrier, type Handler } from "../support/model-server.js";
 import { call, planOf, project, statuses } from "../support/project.js";
 
+const covey = useCli();
 const put = (path: string, content: string) => call("write_file", { path, content });
 const read = (path: string) => call("read_file", { path });
 const approve = call("submit_verdict", { should_continue: false, reason: "good" });
@@ -173,4 +175,103 @@ test("a reused command's edits reach the new run's branch", async () => {
   await runPlan(planOf({ a: {} }), { ...options, access: "full" });
   const { ops, branch } = await runPlan(planOf({ a: {} }), { ...options, access: "full", reuse: "last" });
   expect([ops[0].reused, git("ls-tree", "--name-only", `${branch}`)]).toEqual([true, "b.txt\n"]);
+});
+
+test("a write that git would not keep is refused, with the reason", async () => {
+  const edit = call("edit_file", { path: "dist/old.js", old_text: "old", new_text: "new" });
+  const moves = [
+    put("lib/new.js", "x"),
+    edit,
+    put("deep/sub/in/a.js", "x"),
+    put("lib/tracked.js", "new"),
+    put("deep/b", "x"),
+  ];
+  const { options, requestsOf, git, cwd } = await repository(
+    scripted({ a: [...moves, put(".gitignore", ""), put("dist/new.js", "x")] }),
+    { "lib/tracked.js": "old" },
+  );
+  writeFiles(cwd, { ".gitignore": "lib/\ndist/\n", "dist/old.js": "old", "deep/sub/in/a.js": "old" });
+  git("-C", "deep/sub", "init", "-q");
+  git("-C", "deep/sub", "commit", "-qm", "inner", "--allow-empty");
+  git("update-index", "--add", "deep/sub");
+  const { branch } = await runPlan(planOf({ a: {} }), options);
+  const results = requestsOf("a").map(({ last }) => /ignored by git|in a submodule|^Wrote/.exec(last)?.[0]);
+  const ignored = "ignored by git";
+  expect(results.slice(1)).toEqual([ignored, ignored, "in a submodule", "Wrote", "Wrote", "Wrote", ignored]);
+  expect(git("show", `${branch}:lib/tracked.js`)).toBe("new");
+});
+
+test.for([{ inPlace: true }, { access: "read" }] as const)(
+  "a resume with %o keeps work in a worktree",
+  async (more) => {
+    const { options, git } = await repository(scripted({ a: [put("x.txt", "X")] }));
+    expect((await runPlan(planOf({ a: {} }), { ...options, maxSteps: 1 })).status).toBe("paused");
+    const { status, branch } = await resume("last", { ...options, ...more, maxSteps: 5 });
+    expect([status, git("show", `${branch}:x.txt`)]).toEqual(["ok", "X"]);
+  },
+);
+
+const reviewed = () => {
+  const reviewer = { depends_on: ["x", "y"] };
+  const plan = planOf({ x: {}, y: {}, r1: reviewer, r2: reviewer, r3: reviewer });
+  return { ...plan, agents: plan.agents.map(({ id }) => ({ id, role: id.startsWith("r") ? "reader" : "generalist" })) };
+};
+const reader = "---\ntools: read_file\n---\nRead.";
+
+test.for([1, 4])("readers of one conflict share a merge, even one that fails (concurrency %i)", async (concurrency) => {
+  const { options, git } = await repository(scripted({ ...rivals, _merge: ["done", "done", ...resolves] }), {
+    ".covey/roles/reader.md": reader,
+  });
+  const all = (readers: string, _merge: string) => ({
+    x: "ok",
+    y: "ok",
+    r1: readers,
+    r2: readers,
+    r3: readers,
+    _merge,
+  });
+  expect(statuses(await runPlan(reviewed(), { ...options, concurrency }))).toEqual(all("skipped", "failed"));
+  const result = await resume("last", options);
+  expect(statuses(result)).toEqual(all("ok", "ok"));
+  expect(git("show", `${result.branch}:a.txt`)).toBe("XY\n");
+});
+
+test("a reader that comes late shares the merge that has finished", async () => {
+  const { options } = await repository(scripted({ ...rivals, _merge: resolves }), { ".covey/roles/reader.md": reader });
+  const result = await runPlan(reviewed(), { ...options, concurrency: 1 });
+  expect([result.status, result.ops.length]).toEqual(["ok", 6]);
+});
+
+test("a merge whose role cannot edit fails, and starts no other", async () => {
+  const { options } = await repository(scripted(rivals), { ".covey/roles/implementer.md": reader });
+  const result = await runPlan(planOf({ x: {}, y: {} }), options);
+  expect(statuses(result)).toEqual({ x: "ok", y: "ok", _merge: "failed" });
+  expect(result.reason).toContain("cannot resolve a.txt");
+});
+
+test("what checks and critics leave behind is not work", async () => {
+  const { options, git } = await repository(
+    scripted({
+      x: ["done", put("x.txt", "X")],
+      judge: [call("shell", { command: "echo z | tee log a.txt" }), approve],
+    }),
+    { ".covey/roles/critic.md": "---\ntools: shell\n---\nJudge." },
+  );
+  const plan = withCritic({ x: { check: "echo x > coverage.out; test -f x.txt" } });
+  const { status, branch } = await runPlan(plan, { ...options, access: "full", check: "echo y > report.xml" });
+  expect([status, git("diff", "--name-only", "HEAD", `${branch}`)]).toEqual(["ok", "x.txt\n"]);
+  expect(git("branch", "--list", "covey/*").trim()).toBe(branch);
+});
+
+test("diff gives exact bytes to a pipe, and apply warns of a run that failed", async () => {
+  const { options, git, cwd, env } = await repository(
+    scripted({ a: [call("shell", { command: "printf 'caf\\351\\n' > a.txt" })] }),
+  );
+  await runPlan(planOf({ a: {} }), { ...options, access: "full", check: "false" });
+  const patch = execFileSync(process.execPath, [covey.main(), "diff", "last"], { cwd, env });
+  execFileSync("git", ["apply"], { cwd, env, input: patch });
+  expect(readFileSync(join(cwd, "a.txt"), "latin1")).toBe("café\n");
+  git("restore", "a.txt");
+  const { code, stderr } = await covey(["apply", "last"], { cwd, env });
+  expect([code, stderr]).toEqual([0, expect.stringMatching(/may be incomplete.* is failed: .*check/s)]);
 });

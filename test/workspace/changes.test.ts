@@ -21,7 +21,7 @@ test("every kind of change is applied, once, beside newer edits and outside the 
      mkdir f; echo in > f/in; echo file > d`,
     { before: "echo 2 >> text; chmod 600 text" },
   );
-  const patch = await diffRun(run);
+  const patch = String(await diffRun(run));
   expect(patch).toMatch(/rename from from\n/);
   expect(patch).toContain(" 1\n 2\n+3\n");
   expect(patch).toContain("GIT binary patch");
@@ -82,7 +82,7 @@ test("files checked out with CRLF are not taken for edits, and stay so", async (
 
 test("a run that changed nothing says so", async () => {
   for (const { run } of [repository({ a: "1" }), await finished({ a: "1" }, "")]) {
-    expect(await diffRun(run)).toBe("");
+    expect(await diffRun(run)).toHaveLength(0);
     await expect(applyRun(run)).rejects.toThrow("changed nothing");
   }
 });

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { build } from "rolldown";
 import { describe, expect, test } from "vitest";
 import { discardWorktrees } from "../../src/workspace/worktrees/changes.js";
-import { openWorktrees } from "../../src/workspace/worktrees/open.js";
+import { checkRepository, openWorktrees } from "../../src/workspace/worktrees/open.js";
 import { tempDir, writeFiles } from "../support/files.js";
 import { project } from "../tools/support.js";
 import { read, repository, runIn } from "./support.js";
@@ -66,8 +66,11 @@ describe("the snapshot", () => {
   });
 
   test("a branch named covey is refused before any work", async () => {
-    const { sh, open } = repository({ a: "1" });
+    const { sh, open, run } = repository({ a: "1" });
+    await checkRepository(run);
+    await checkRepository({ ...run, projectDir: tempDir() });
     sh("git branch covey");
+    await expect(checkRepository(run)).rejects.toThrow('your branch "covey"');
     await expect(open()).rejects.toThrow('your branch "covey"');
   });
 });

@@ -1,11 +1,11 @@
 /** The commands that change a run which exists. */
 import type { Command } from "commander";
-import { count, listOf } from "../../common/text.js";
+import { count, decode, listOf } from "../../common/text.js";
 import { attend } from "../attend.js";
 import { cwdFlag, type ProjectFlags, projectFlags, type RunFlags, runFlags, runOptions } from "../flags.js";
 import { quoted } from "../format.js";
 import { readGoal } from "../goals.js";
-import { deliverJson, plain, tell } from "../output.js";
+import { deliverJson, plain, tell, warn } from "../output.js";
 import { addCommand, library } from "./command.js";
 
 export function addSteerCommands(program: Command): void {
@@ -53,21 +53,26 @@ export function addSteerCommands(program: Command): void {
 
   const diff = addCommand(program, "diff <run>", "show a run's changes to the project", ["diff last"]);
   cwdFlag(diff).action(async (run: string, flags: ProjectFlags) => {
-    const patch = await (await library()).diffRun(run, flags);
-    if (!patch) tell("The run has no changes to show.");
+    const patch = await (await library()).diffRun(run, { ...flags, bytes: true });
+    if (patch.length === 0) tell("The run has no changes to show.");
     // A patch that is piped on must stay exact.
-    process.stdout.write(process.stdout.isTTY ? plain(patch) : patch);
+    process.stdout.write(process.stdout.isTTY ? plain(decode(patch)) : patch);
   });
 
   const apply = addCommand(program, "apply <run>", "bring a run's changes into the working tree", ["apply last"]);
   projectFlags(apply).action(async (run: string, flags: ProjectFlags) => {
-    const applied = await (await library()).applyRun(run, flags);
+    const { applyRun, showRun } = await library();
+    const { run_id, status, reason } = await showRun(run, flags);
+    const applied = await applyRun(run_id, flags);
     const { files } = applied;
     tell(
       files.length > 0
         ? `Changed ${count(files.length, "file")}: ${listOf(files, 20)}.`
         : "The working tree has these changes already.",
     );
+    if (status !== "ok") {
+      warn(`These changes may be incomplete or wrong. Run ${run_id} is ${status}${reason ? `: ${reason}` : "."}`);
+    }
     if (flags.json) deliverJson(applied);
   });
 }

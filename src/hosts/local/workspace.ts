@@ -1,5 +1,7 @@
 /** Where ops work on the project: each agent in a git worktree of its own, or in place, one writer at a time. */
 import { type Placement, reachOf } from "../../agents/assign.js";
+import { CoveyError } from "../../common/errors.js";
+import type { Access } from "../../common/levels.js";
 import { redactKeys, withoutKeys } from "../../common/secrets.js";
 import { listOf } from "../../common/text.js";
 import type { CheckResult, Ending, Outcome } from "../../engine/events.js";
@@ -25,6 +27,7 @@ export interface Visit extends Placement {
 
 export class Workspace {
   private opened?: Promise<Worktrees | undefined>;
+  private reopened?: Promise<Worktrees | undefined>;
   private lastWriter: Promise<void> = Promise.resolve();
   private readonly checking = new AbortController();
 
@@ -37,19 +40,28 @@ export class Workspace {
     const { state, folder } = this.ledger;
     const { access, inPlace } = state.settings;
     const edits = access !== "read" || state.yoloRoles.size > 0 || state.job.base !== undefined;
-    if (!state.hasCommits && (inPlace || !edits)) return undefined;
-    const { dir: projectDir, env } = this.session.project;
-    this.opened ??= import("../../workspace/worktrees/open.js").then(({ openWorktrees }) =>
-      openWorktrees({ projectDir, runDir: folder.dir, runId: state.id, env: withoutKeys(env) }),
-    );
-    return this.opened;
+    const { project, progress } = this.session;
+    const run = () => ({ projectDir: project.dir, runDir: folder.dir, runId: state.id, env: withoutKeys(project.env) });
+    const load = () => import("../../workspace/worktrees/open.js");
+    if (this.opened || (edits && !inPlace)) {
+      this.opened ??= load().then(({ openWorktrees }) => openWorktrees(run()));
+      return this.opened;
+    }
+    if (state.resumes === 0) return undefined;
+    // Whatever a resume asks for, work that began in worktrees can be finished only there.
+    this.reopened ??= load().then(async ({ reopenWorktrees }) => {
+      const found = await reopenWorktrees(run());
+      if (!found && state.hasCommits) throw new CoveyError("The run's work was in git, and is no longer there.");
+      if (found && inPlace) progress.notice("warning", "This run's work is in worktrees, so --in-place is ignored.");
+      return found;
+    });
+    return this.reopened;
   }
 
   /** Resolves to undefined if what the op starts from conflicts, and it has no tools to resolve that. */
   async visit(op: Op): Promise<Visit | undefined> {
-    const { edits, runs } = reachOf(this.ledger.state, op, this.session.project.roles);
-    // What a critic's commands leave behind is no part of the work.
-    const writes = edits || (runs && op.kind === "work");
+    const { state } = this.ledger;
+    const { edits, writes } = this.reach(op, state.settings.access);
     let bases = basesOf(op);
     const reads = (op.kind === "plan" || op.kind === "synthesis") && bases.length === 0;
     const worktrees = reads ? undefined : await this.worktrees();
@@ -57,22 +69,39 @@ export class Workspace {
 
     const joined = await worktrees.join(bases);
     if ("commit" in joined) bases = [joined.commit];
-    else if (!edits && !op.member) return undefined;
+    else if (!edits && op.kind === "merge") {
+      throw new CoveyError(`the role ${MERGE_ROLE} cannot edit, so it cannot resolve ${listOf(joined.conflicts, 50)}`);
+    } else if (!edits && !op.member) return undefined;
     const place = { agentId: op.agent.id, opId: op.id };
+    // Judged by its role alone, as it may have had more access before a resume.
+    const guest = !this.reach(op, "full").writes;
     return {
-      ...(await worktrees.enter({ ...place, bases })),
+      ...(await worktrees.enter({ ...place, bases, guest })),
       inWorktree: true,
+      whyUnkept: (name) => worktrees.whyUnkept(place, name),
+      aroundCheck: (check) => worktrees.sweepingAfter(place, check),
       unresolved: () => worktrees.unresolved(place),
       leave() {},
       async keep({ kind }) {
         if (kind !== "ok" && kind !== "suspended") return undefined;
         // A commit of conflict markers would pass for their resolution.
         if (kind === "suspended" && (await worktrees.unresolved(place)).length > 0) return undefined;
-        const commit = writes ? await worktrees.commit(place) : bases[0];
+        const commit = guest ? bases[0] : await worktrees.commit(place);
         if (kind === "ok" && op.agent.line.length <= 1) await worktrees.release(op.agent.id);
         return commit === worktrees.snapshot || op.kind === "plan" || op.kind === "synthesis" ? undefined : commit;
       },
     };
+  }
+
+  private reach(op: Op, access: Access): { edits: boolean; writes: boolean } {
+    const { state } = this.ledger;
+    const { edits, runs } = reachOf(
+      { ...state, settings: { ...state.settings, access } },
+      op,
+      this.session.project.roles,
+    );
+    // What a critic's commands leave behind is no part of the work.
+    return { edits, writes: edits || (runs && op.kind === "work") };
   }
 
   private async inPlace(writes: boolean): Promise<Visit> {
@@ -119,6 +148,7 @@ export class Workspace {
         agentId: CHECKER,
         opId: `${CHECKER}-${state.resumes}-${state.rounds}`,
         bases: commit ? [commit] : [],
+        guest: true,
       };
       const cwd = (await worktrees?.enter(place))?.dir ?? project.dir;
       const { output, exitCode } = await runCommand(command, { cwd, env: withoutKeys(project.env), owner, signal });
@@ -138,7 +168,7 @@ export class Workspace {
   /** A run that is expected to go on keeps its worktrees. */
   async close({ status }: Ending): Promise<void> {
     if (status !== "ok" && status !== "failed" && status !== "rejected") return;
-    const strays = (await (await this.opened)?.releaseAll()) ?? [];
+    const strays = (await (await (this.opened ?? this.reopened))?.releaseAll()) ?? [];
     if (strays.length > 0)
       this.session.progress.notice("info", `Changes that are not in the result are kept on ${listOf(strays)}.`);
   }

@@ -79,9 +79,13 @@ export async function lend(repo: Repository, folder: string): Promise<void> {
   }
 }
 
+/** `tree` is the output of `git ls-tree -z`. */
+export function submodulesIn(tree: string): string[] {
+  return records(tree).flatMap((entry) => /^160000 .*?\t(.+)$/s.exec(entry)?.[1] ?? []);
+}
+
 async function choose(repo: Repository, snapshot: string): Promise<Listing> {
-  const tree = records(await git(["ls-tree", "-r", "-d", "-z", snapshot], repo.options));
-  const submodules = tree.flatMap((entry) => /^160000 .*?\t(.+)$/s.exec(entry)?.[1] ?? []);
+  const submodules = submodulesIn(await git(["ls-tree", "-r", "-d", "-z", snapshot], repo.options));
   const listing: Listing = [];
   let room = MOST_BYTES_IN_ALL;
   for (const name of [...submodules, ...(await ignoredNames(repo, snapshot))]) {

@@ -10,10 +10,11 @@ import { Repository, type RunPlace } from "./repository.js";
 import { findSnapshot } from "./snapshot.js";
 
 /** From the snapshot to the run's branch, with paths from the repository's top. Empty if the run changed nothing. */
-export async function diffRun(run: RunPlace): Promise<string> {
+export async function diffRun(run: RunPlace): Promise<Buffer> {
   const found = await findChanges(run);
-  if (!found) return "";
-  return git(["diff-tree", "--patch", "--binary", "--find-renames", found.snapshot, found.result], found.repo.options);
+  if (!found) return Buffer.alloc(0);
+  const args = ["diff-tree", "--patch", "--binary", "--find-renames", found.snapshot, found.result];
+  return Buffer.from(await git(args, { ...found.repo.options, encoding: "latin1" }), "latin1");
 }
 
 /** `files` are those that this call changed, from the project's folder: none, if the changes were already there. */

@@ -6,8 +6,8 @@ import { tryGit } from "../git.js";
 import { borrow } from "./borrowed.js";
 import { branchLeftovers, publish } from "./branches.js";
 import { merge } from "./merge.js";
-import { Repository, type RunPlace, safeName } from "./repository.js";
-import { findSnapshot, takeSnapshot } from "./snapshot.js";
+import { Repository, type RunPlace, safeName, stateDirOf } from "./repository.js";
+import { findSnapshot, refuseUnfit, takeSnapshot } from "./snapshot.js";
 import { Worktree } from "./worktree.js";
 
 export type { RunPlace };
@@ -24,9 +24,13 @@ export interface Worktrees {
   /**
    * Puts the agent's worktree on this op, after saving what it held. A new op starts from the snapshot merged with
    * `bases`; one that was here before keeps its work, and gets the bases that it lacks. Conflicts are left in the files
-   * with markers. `dir` is the project's folder within the worktree.
+   * with markers. `dir` is the project's folder within the worktree. What a `guest` leaves there is never saved.
    */
-  enter(op: OpPlace & { bases: readonly string[] }): Promise<{ dir: string; conflicts: string[] }>;
+  enter(op: OpPlace & { bases: readonly string[]; guest?: boolean }): Promise<{ dir: string; conflicts: string[] }>;
+  /** Says why a change to a file, named from the project's folder, would not be committed. Follows `enter`. */
+  whyUnkept(op: OpPlace, name: string): Promise<string | undefined>;
+  /** Runs `work`, then removes the files that it added and that would be committed. Follows `enter`. */
+  sweepingAfter<T>(op: OpPlace, work: () => Promise<T>): Promise<T>;
   /** Carries out the choices made in conflicted files, and names those that still hold markers. Follows `enter`. */
   unresolved(op: OpPlace): Promise<string[]>;
   /** Commits all in the worktree, markers or not. The result descends from all the bases. */
@@ -47,8 +51,24 @@ export async function openWorktrees(run: RunPlace): Promise<Worktrees | undefine
   if (!repo) return undefined;
   const earlier = await findSnapshot(repo);
   if (earlier) return worktreesOf(repo, earlier);
-  const ignored = repo.prefix && (await tryGit(["check-ignore", "."], { cwd: run.projectDir, env: run.env }));
-  return ignored ? undefined : worktreesOf(repo, await takeSnapshot(repo));
+  return (await isIgnored(repo)) ? undefined : worktreesOf(repo, await takeSnapshot(repo));
+}
+
+/** The worktrees of a run that already has its snapshot. */
+export async function reopenWorktrees(run: RunPlace): Promise<Worktrees | undefined> {
+  const repo = existsSync(stateDirOf(run)) ? await Repository.find(run) : undefined;
+  const snapshot = repo && (await findSnapshot(repo));
+  return repo && snapshot ? worktreesOf(repo, snapshot) : undefined;
+}
+
+/** Throws what `openWorktrees` would for a new run, and writes nothing. */
+export async function checkRepository({ projectDir, env }: Pick<RunPlace, "projectDir" | "env">): Promise<void> {
+  const repo = await Repository.find({ projectDir, env, runDir: projectDir, runId: "new" });
+  if (repo && !(await isIgnored(repo))) await refuseUnfit(repo);
+}
+
+async function isIgnored({ prefix, run }: Repository): Promise<boolean> {
+  return Boolean(prefix && (await tryGit(["check-ignore", "."], { cwd: run.projectDir, env: run.env })));
 }
 
 export function worktreesOf(repo: Repository, snapshot: string): Worktrees {
@@ -57,9 +77,14 @@ export function worktreesOf(repo: Repository, snapshot: string): Worktrees {
     inTurn(name, () => work(new Worktree(repo, snapshot, name)));
   return {
     snapshot,
-    async enter({ agentId, opId, bases }) {
+    async enter({ agentId, opId, bases, guest = false }) {
       await inTurn("", () => borrow(repo, snapshot));
-      return using(safeName(agentId), (worktree) => worktree.enter(opId, bases));
+      return using(safeName(agentId), (worktree) => worktree.enter(opId, bases, guest));
+    },
+    whyUnkept: ({ agentId }, name) => using(safeName(agentId), (worktree) => worktree.whyUnkept(name)),
+    async sweepingAfter({ agentId }, work) {
+      const before = await using(safeName(agentId), (worktree) => worktree.added());
+      return work().finally(() => using(safeName(agentId), (worktree) => worktree.sweep(new Set(before))));
     },
     unresolved: ({ agentId, opId }) => using(safeName(agentId), (worktree) => worktree.unresolved(opId)),
     commit: ({ agentId, opId }) => using(safeName(agentId), (worktree) => worktree.commit(opId)),

@@ -19,6 +19,11 @@ const SETTINGS = [
   ...["merge.directoryRenames=false", "i18n.commitEncoding=UTF-8", "core.filesRefLockTimeout=2000"],
 ];
 
+/** It exists from the time that the run's snapshot is taken. */
+export function stateDirOf({ runDir }: RunPlace): string {
+  return join(runDir, "worktree-state");
+}
+
 export class Repository {
   /** The run's result. */
   readonly branch: string;
@@ -37,7 +42,7 @@ export class Repository {
     this.branch = `covey/${safeName(run.runId)}`;
     this.hidden = `refs/${this.branch}`;
     this.worktreesDir = join(run.runDir, "worktrees");
-    this.stateDir = join(run.runDir, "worktree-state");
+    this.stateDir = stateDirOf(run);
     this.prefix = relative(top, realpathSync(run.projectDir));
   }
 

@@ -19,14 +19,11 @@ export function findSnapshot(repo: Repository): Promise<string | undefined> {
 
 /** The user's files as a commit: HEAD itself if nothing is uncommitted. Of two takers at once, both get the first's. */
 export async function takeSnapshot(repo: Repository): Promise<string> {
-  await refuseUnfit(repo);
+  const names = await refuseUnfit(repo);
   const tree = await repo.withIndex(async (index) => {
     const usersIndex = resolve(repo.top, await repo.git(["rev-parse", "--git-path", "index"]));
     if (existsSync(usersIndex)) await copyIndex(usersIndex, index);
-    const options = { ...repo.options, index };
-    const names = (await untracked(options)).filter((name) => !name.endsWith("/") && !isSecretFile(name));
-    refuseTooMuch(names, repo.top);
-    return writeTree(names, options);
+    return writeTree(names, { ...repo.options, index });
   });
   const head = await repo.resolve("HEAD");
   const clean = head !== undefined && (await repo.treeOf(head)) === tree;
@@ -62,8 +59,8 @@ export async function writeTree(names: string[], options: GitOptions): Promise<s
   return (await git(["write-tree"], options)).trim();
 }
 
-/** Finds now what would otherwise fail only after the work is paid for. */
-async function refuseUnfit(repo: Repository): Promise<void> {
+/** Finds now what would otherwise fail only after the work is paid for. Returns the untracked files to record. */
+export async function refuseUnfit(repo: Repository): Promise<string[]> {
   const version = await repo.git(["version"]);
   const [major = 0, minor = 0] = version.match(/\d+/g)?.map(Number) ?? [];
   if (major < LEAST_GIT.major || (major === LEAST_GIT.major && minor < LEAST_GIT.minor)) {
@@ -71,8 +68,11 @@ async function refuseUnfit(repo: Repository): Promise<void> {
     throw new CoveyError(`Worktrees need git ${least} or later, and this is ${version}. Upgrade, or pass --in-place.`);
   }
   if (await repo.resolve("refs/heads/covey")) {
-    throw new CoveyError(`Git cannot make ${repo.branch} beside your branch "covey". Rename it, or pass --in-place.`);
+    throw new CoveyError(`Git cannot make covey/RUN_ID beside your branch "covey". Rename it, or pass --in-place.`);
   }
+  const names = (await untracked(repo.options)).filter((name) => !name.endsWith("/") && !isSecretFile(name));
+  refuseTooMuch(names, repo.top);
+  return names;
 }
 
 function refuseTooMuch(names: string[], top: string): void {

@@ -6,8 +6,8 @@ import { existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs
 import { dirname, join } from "node:path";
 import * as z from "zod";
 import { removeTree, writeAtomically } from "../files.js";
-import { copyIndex, type GitOptions, git } from "../git.js";
-import { borrowedNames, lend } from "./borrowed.js";
+import { copyIndex, type GitOptions, git, tryGit } from "../git.js";
+import { borrowedNames, lend, submodulesIn } from "./borrowed.js";
 import { workRef, workSubject } from "./branches.js";
 import { settle } from "./conflicts.js";
 import { merge } from "./merge.js";
@@ -34,10 +34,13 @@ export class Worktree {
     this.registration = new Registration(repo, this.folder);
   }
 
-  async enter(opId: string, bases: readonly string[]): Promise<{ dir: string; conflicts: string[] }> {
+  async enter(opId: string, bases: readonly string[], guest: boolean): Promise<{ dir: string; conflicts: string[] }> {
     const { repo } = this;
     const holder = this.holder();
     const saved = await repo.resolve(workRef(repo, opId));
+    // An op that came to work may have done some, so it never becomes a guest.
+    if (!guest) rmSync(this.guestFile(opId), { force: true });
+    else if (!saved) writeAtomically(this.guestFile(opId), "");
     const complete = saved && (await repo.heads([saved, ...bases])).join() === saved;
     if (holder === opId && complete) {
       await this.registration.repair(saved, this.index);
@@ -53,6 +56,29 @@ export class Worktree {
     return (await settle(paths, this.folder, this.repo)).map((path) => this.repo.shown(path));
   }
 
+  async whyUnkept(name: string): Promise<string | undefined> {
+    const path = join(this.repo.prefix, name);
+    const options = { ...this.repo.optionsIn(this.folder), index: this.index };
+    const way = [...foldersAbove(path), path];
+    const lost = "so a change to it would be lost with this worktree";
+    const tree = await git(["ls-tree", "-z", this.snapshot, "--", ...way.map((each) => `:(literal)${each}`)], options);
+    if (submodulesIn(tree).some((each) => way.includes(each))) {
+      return `${name} is in a submodule, ${lost}. Say in your reply what it needs.`;
+    }
+    const lent = borrowedNames(this.repo).some((each) => way.includes(each));
+    if (!lent && (await tryGit(["check-ignore", "--", `./${path}`], options)) === undefined) return undefined;
+    return `${name} is ignored by git, ${lost}. Use a path that is not ignored, or say in your reply what it needs.`;
+  }
+
+  /** The files that the next commit would add, as `untracked` names them. */
+  async added(): Promise<string[]> {
+    return this.withinRepositories(await this.newFiles({ ...this.repo.optionsIn(this.folder), index: this.index }));
+  }
+
+  async sweep(spared: ReadonlySet<string>): Promise<void> {
+    for (const name of await this.added()) if (!spared.has(name)) rmSync(pathOf(this.folder, name), { force: true });
+  }
+
   async commit(opId: string): Promise<string> {
     if (this.holder() !== opId) return this.tipOf(opId);
     const commit = await this.save(opId);
@@ -61,8 +87,7 @@ export class Worktree {
   }
 
   async release(): Promise<void> {
-    const holder = this.holder();
-    if (holder !== undefined) await this.save(holder);
+    await this.saveHeld();
     rmSync(this.holderFile, { force: true });
     await this.registration.remove();
     await removeTree(this.folder);
@@ -81,7 +106,7 @@ export class Worktree {
 
   private async moveTo(opId: string, bases: readonly string[], holder: string | undefined): Promise<void> {
     const { repo, folder } = this;
-    if (holder !== undefined) await this.save(holder);
+    await this.saveHeld();
     const start = (await repo.resolve(workRef(repo, opId))) ?? this.snapshot;
     const { commit, conflicts } = await merge(start, bases, repo);
     rmSync(this.holderFile, { force: true });
@@ -102,6 +127,11 @@ export class Worktree {
     if (holder === undefined) await lend(repo, folder);
     await this.registration.reset(commit, this.index);
     writeAtomically(this.holderFile, opId);
+  }
+
+  private async saveHeld(): Promise<void> {
+    const holder = this.holder();
+    if (holder !== undefined && !existsSync(this.guestFile(holder))) await this.save(holder);
   }
 
   /** Puts the files on the op's ref. Commits that the agent made on top of the snapshot stay in the history. */
@@ -147,6 +177,10 @@ export class Worktree {
       renameSync(index, this.index);
       return result;
     });
+  }
+
+  private guestFile(opId: string): string {
+    return join(this.repo.stateDir, "guests", safeName(opId));
   }
 
   private conflictsFile(opId: string): string {
