@@ -1,5 +1,6 @@
 // An ACP agent that makes the moves in $MOVES, one list for each prompt, and logs what it is told to $LOG.
-import { appendFileSync, readFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk";
 
@@ -7,8 +8,10 @@ const { MOVES, LOG, FORGETS } = process.env;
 const log = (entry) => appendFileSync(LOG, `${JSON.stringify(entry)}\n`);
 const sessionId = "one";
 let server;
+let artifactRoot;
 
-function opened(how, { mcpServers }) {
+function opened(how, { mcpServers, additionalDirectories }) {
+  [artifactRoot] = additionalDirectories;
   [server] = mcpServers;
   log({ opened: how, server, key: process.env.ANTHROPIC_API_KEY });
   const options = ["low", "high"].map((value) => ({ value, name: value }));
@@ -39,12 +42,17 @@ async function prompt({ params, client }) {
     if (move.crash) await new Promise(() => process.stderr.write(move.crash, () => process.exit(0)));
     if (move.say) await update({ sessionUpdate: "agent_message_chunk", content: { type: "text", text: move.say } });
     if (move.covey) log({ result: await callCovey(move.covey, move.args) });
+    if (move.artifact) Object.assign(move, { kind: "edit", paths: [join(artifactRoot, move.artifact)] });
     if (move.kind) {
       const toolCall = { toolCallId: `c${index}`, kind: move.kind, locations: move.paths.map((path) => ({ path })) };
       const options = ["allow_once", "reject_once"].map((kind) => ({ kind, optionId: kind, name: kind }));
       const { outcome } = await client.request("session/request_permission", { sessionId, toolCall, options });
       log({ allowed: outcome.optionId === "allow_once" });
       if (outcome.outcome === "cancelled") return { stopReason: "cancelled" };
+      if (move.content) {
+        mkdirSync(dirname(move.paths[0]), { recursive: true });
+        writeFileSync(move.paths[0], move.content);
+      }
       await update({ sessionUpdate: "tool_call_update", toolCallId: toolCall.toolCallId, status: "completed" });
     }
   }

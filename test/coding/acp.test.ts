@@ -1,4 +1,5 @@
 /** The worker for coding agents, through a scripted ACP agent in a real process. */
+import { execFileSync } from "node:child_process";
 import { chmodSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -84,6 +85,33 @@ test.each([
   expect(logged("opened")).toEqual(opened);
   expect(logged("prompt")[1]).toContain("That one.");
   expect(logged("prompt")[1].includes("Do work.")).toBe(retold);
+});
+
+test("in a worktree, an edit that git would not keep is refused", async () => {
+  const { cwd, options, logged } = await scripted([
+    [{ kind: "edit", paths: ["lib/a.js"] }, { kind: "edit", paths: ["src/a.js"] }, done],
+  ]);
+  writeFiles(cwd, { ".gitignore": "lib/\n" });
+  execFileSync("git", ["init", "-q"], { cwd, env: options.env });
+  await runPlan(one, { ...options, access: "edit" });
+  expect(logged("allowed")).toEqual([false, true]);
+});
+
+test("what an agent writes in its folder with its own tool is an artifact, also after a resume", async () => {
+  const ask = { covey: "ask_user", args: { question: "Which?" } };
+  const { options } = await scripted([
+    [{ artifact: "work/own.md", content: "mine" }, { artifact: "work/never.md" }, ask, done],
+    [done],
+  ]);
+  const { questions } = await runPlan(one, options);
+  const { ops } = await resume("last", { ...options, answers: { [questions[0].id]: "That one." } });
+  expect(ops[0].artifacts).toEqual(["work/work.reply.md", "work/own.md"]);
+});
+
+test("steps of unknown size are charged their estimate, so a token cap holds", async () => {
+  const { options, logged } = await scripted([[...Array(20).fill({ kind: "read", paths: ["a"] }), done]]);
+  expect(await runPlan(one, { ...options, maxTokens: 10_000 })).toMatchObject({ status: "paused" });
+  expect(logged("allowed").length).toBeLessThan(6);
 });
 
 test("a synthesis is given no more than the budget can pay for", async () => {

@@ -164,9 +164,9 @@ class AcpSession implements Conversation {
     const call = { ...known, ...update };
     const done = status === "completed" || status === "failed";
     if (!known) {
-      // Where an agent reports no usage, a round of calls is the only sign of a step.
-      if (!this.reportsUsage && this.calls.size === 0) this.used = 0;
       this.flush();
+      // Where an agent reports no usage, a round of calls is the only sign of a step.
+      if (!this.reportsUsage && this.calls.size === 0) this.listener.stepped(undefined);
       this.count();
     }
     if (done) this.calls.delete(id);
@@ -188,7 +188,7 @@ class AcpSession implements Conversation {
     // A call to covey is held back only once it has been carried out, so that the step that made it is not wasted.
     const ours = isCoveys(call);
     if (!ours && !(await this.beforeResult())) return { outcome: { outcome: "cancelled" } };
-    const wanted = ours || !this.listener.refusal(actionOf(call, this.cwd)) ? "allow_once" : "reject_once";
+    const wanted = ours || !(await this.listener.refusal(actionOf(call, this.cwd))) ? "allow_once" : "reject_once";
     const option = options.find(({ kind }) => kind === wanted);
     return { outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } };
   }

@@ -40,6 +40,7 @@ export interface CodingAgent {
   model?: string;
   /** What it gets on top of an environment without keys. */
   env: Env;
+  variable: Launch["variable"];
   /** The prices of the model that it says it uses. */
   pricesOf(said: Pick<Conversation, "model" | "rates">): Promise<Pick<Model, "rates">>;
 }
@@ -79,7 +80,8 @@ export async function openCodingAgent(
   };
   const keys = Object.fromEntries(driver.keys.map((key) => [key, env[key]]));
   const model = known && name;
-  return { spec, provider: known ? prefix : spec, driver, path, model, env: { ...keys, ...own }, pricesOf };
+  const variable = (name: string) => env[name];
+  return { spec, provider: known ? prefix : spec, driver, path, model, env: { ...keys, ...own }, variable, pricesOf };
 }
 
 async function configured(name: string | undefined, agents: Config["acp"]) {
@@ -119,7 +121,7 @@ export async function probe<T>(agent: CodingAgent, env: Env, ask: (start: Launch
 const UNHEARD: Listener = {
   seen() {},
   working() {},
-  refusal: () => "No op is running.",
+  refusal: async () => "No op is running.",
   stepped() {},
   totalled() {},
   mayStep: async () => false,
@@ -134,7 +136,8 @@ export async function isPriced(agent: CodingAgent, env: Env): Promise<boolean> {
   if (!agent.driver.vendor) return false;
   const desk = await mkdtemp(join(tmpdir(), "covey-"));
   const places = { projectDir: desk, artifactRoot: desk, desk };
-  const launch = { ...places, model: agent.model, instructions: "", grants: { read: false, edit: false, run: false } };
+  const grants = { read: false, edit: false, run: false };
+  const launch = { ...places, model: agent.model, variable: agent.variable, instructions: "", grants };
   try {
     const said = await probe(agent, env, (start, env) => agent.driver.open({ ...launch, start, env }, UNHEARD));
     return await priced(said);

@@ -26,13 +26,12 @@ import type { Action } from "./permit.js";
 import { Owed, type Program } from "./program.js";
 
 const KEYS = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"];
-const READERS = ["Read", "Glob", "Grep"];
 const EDITORS = ["Write", "Edit", "NotebookEdit"];
 const COVEY_TOOL = `mcp__${SERVER_NAME}__`;
 const DAY_S = 86_400;
 
-/** A search of a folder names no file to refuse, so the commonest secret files are hidden from it by rule. */
-const HIDDEN = [".env", ".env.local", ".env.*.local", ".env.production", ".envrc", ".npmrc", "*.pem", "*.key"];
+/** A model named as in `opus-4-7` lacks its `claude-`. Gateways serve other makers' models too. */
+const FAMILY = /^(?=(opus|sonnet|haiku|fable)-\d)/;
 
 const ENV = {
   CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
@@ -54,6 +53,8 @@ export const claudeCode: Driver = {
   keys: KEYS,
   vendor: "anthropic",
   login: "Run: claude auth login",
+  // Its own searches name no file to refuse, and a glob takes them into secret files and other agents' transcripts.
+  borrows: () => ["list_files", "search"],
   async loggedIn(start) {
     const program = start(["auth", "status"]);
     return /"loggedIn":\s*true/.test(await program.until(readText(program.child.stdout)));
@@ -67,7 +68,7 @@ export const claudeCode: Driver = {
 };
 
 function argumentsFor({ model, effort, resume, grants, server, desk }: Launch, id: string): string[] {
-  const tools = [...READERS, ...EDITORS, ...(grants.run ? ["Bash", "WebFetch", "WebSearch"] : [])];
+  const tools = ["Read", ...EDITORS, ...(grants.run ? ["Bash", "WebFetch", "WebSearch"] : [])];
   // In a file, because anyone on the machine can read a command line.
   const servers = join(desk, "mcp.json");
   const covey = server && {
@@ -84,17 +85,16 @@ function argumentsFor({ model, effort, resume, grants, server, desk }: Launch, i
     ...["--permission-mode=manual", "--permission-prompt-tool=stdio", `--tools=${tools.join(",")}`],
     // Nothing of the project's own is loaded: no settings, hooks or servers.
     ...["--setting-sources=user", "--disable-slash-commands", "--strict-mcp-config", `--mcp-config=${servers}`],
-    `--settings=${JSON.stringify({ permissions: { deny: HIDDEN.map((name) => `Read(**/${name})`) } })}`,
     resume ? `--resume=${id}` : `--session-id=${id}`,
-    ...(model ? [`--model=${model.replace(/^(?=[a-z]+-\d)(?!claude-)/, "claude-")}`] : []),
+    ...(model ? [`--model=${model.replace(FAMILY, "claude-")}`] : []),
     ...(effort ? [`--effort=${effort}`] : []),
   ];
 }
 
 function actionOf(tool: string, input: Record<string, unknown>): Action {
-  const named = [input.file_path, input.notebook_path, input.path, tool === "Glob" && input.pattern];
+  const named = [input.file_path, input.notebook_path];
   const paths = named.filter((path) => typeof path === "string");
-  if (READERS.includes(tool)) return { kind: "read", paths: paths.length > 0 ? paths : ["."] };
+  if (tool === "Read") return { kind: "read", paths: paths.length > 0 ? paths : ["."] };
   return EDITORS.includes(tool) ? { kind: "edit", paths } : { kind: tool === "Bash" ? "run" : "other" };
 }
 
@@ -225,7 +225,7 @@ class ClaudeConversation implements Conversation {
   private async answer(request: Request): Promise<object> {
     if (!request) return {};
     if (request.subtype === "can_use_tool") {
-      const message = this.refusal(request.tool_name, request.input);
+      const message = await this.refusal(request.tool_name, request.input);
       return message ? { behavior: "deny", message } : { behavior: "allow", updatedInput: request.input };
     }
     if (request.callback_id === "step") {
@@ -234,7 +234,7 @@ class ClaudeConversation implements Conversation {
       return this.stopped ? { continue: false, stopReason: "Paused by covey." } : {};
     }
     const { tool_name: tool = "", tool_input: input = {} } = request.input;
-    const reason = this.refusal(tool, input);
+    const reason = await this.refusal(tool, input);
     const command = `unset ${KEYS.join(" ")}; ${input.command}`;
     const decision = reason
       ? { permissionDecision: "deny", permissionDecisionReason: reason }
@@ -242,7 +242,7 @@ class ClaudeConversation implements Conversation {
     return { hookSpecificOutput: { hookEventName: "PreToolUse", ...decision } };
   }
 
-  private refusal(tool: string, input: Record<string, unknown>): string | undefined {
+  private async refusal(tool: string, input: Record<string, unknown>): Promise<string | undefined> {
     return tool.startsWith(COVEY_TOOL) ? undefined : this.listener.refusal(actionOf(tool, input));
   }
 }

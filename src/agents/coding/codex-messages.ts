@@ -13,13 +13,20 @@ export const Envelope = z.object({
 export type Envelope = z.output<typeof Envelope>;
 
 export const Account = z.object({ account: z.unknown().optional(), requiresOpenaiAuth: z.boolean() });
+export const Configured = z.object({
+  config: z.object({
+    model_provider: z.string().nullish(),
+    model_providers: z.record(z.string(), z.object({ env_key: z.string().nullish() })).nullish(),
+    mcp_servers: z.record(z.string(), z.unknown()).nullish(),
+  }),
+});
 export const Opened = z.object({ thread: z.object({ id: z.string() }), model: z.string() });
 export const Approval = z.object({ itemId: z.string() });
 
 const Change = z.object({ path: z.string(), kind: z.object({ move_path: z.string().nullish() }) });
 
 const Item = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("agentMessage"), id: z.string(), text: z.string() }),
+  z.object({ type: z.literal("agentMessage"), id: z.string(), text: z.string(), phase: z.string().nullish() }),
   z.object({ type: z.literal("reasoning"), id: z.string(), summary: z.array(z.string()) }),
   z.object({
     type: z.literal("commandExecution"),

@@ -2,7 +2,7 @@
 import { dirname } from "node:path";
 import type { Env } from "../../common/env.js";
 import { messageOf } from "../../common/errors.js";
-import { Account, Approval, Envelope, type Item, Notice, Opened, type Turn } from "./codex-messages.js";
+import { Account, Approval, Configured, Envelope, type Item, Notice, Opened, type Turn } from "./codex-messages.js";
 import {
   type Conversation,
   type Driver,
@@ -12,7 +12,7 @@ import {
   type Listener,
   SERVER_NAME,
 } from "./driver.js";
-import type { Action } from "./permit.js";
+import { type Action, READERS } from "./permit.js";
 import { Owed, type Program } from "./program.js";
 
 const KEYS = ["CODEX_API_KEY", "OPENAI_API_KEY"];
@@ -27,23 +27,22 @@ export const codex: Driver = {
   keys: KEYS,
   vendor: "openai",
   login: "Run: codex login",
-  borrowsReaders: true,
+  // It reads only through its shell.
+  borrows: ({ run }) => (run ? [] : READERS),
   async loggedIn(start, env) {
     return keyIn(env) !== undefined || (await new Rpc(start(["app-server"])).greet());
   },
   async open(launch, listener) {
-    const rpc = new Rpc(launch.start(["app-server"], { cwd: "/" }));
-    const key = (await rpc.greet()) ? undefined : (keyIn(launch.env) ?? null);
-    if (key === null) throw new Fault("login", "it has no account and no key");
+    const { rpc, setup } = await connect(launch);
     const { resume: threadId } = launch;
-    const thread = threadFor(launch, key);
+    const thread = threadFor(launch, setup);
     const opened = threadId
       ? rpc.request("thread/resume", { ...thread, threadId, excludeTurns: true }).catch((error: unknown) => {
           throw /no rollout found/.test(messageOf(error)) ? new Fault("lost", messageOf(error)) : error;
         })
       : rpc.request("thread/start", thread);
     const { thread: made, model } = Opened.parse(await opened);
-    return new CodexConversation(made.id, model, rpc, launch, listener);
+    return new CodexConversation(made.id, model, rpc, launch, listener, serverName(setup));
   },
 };
 
@@ -51,8 +50,40 @@ function keyIn(env: Env): string | undefined {
   return KEYS.find((name) => env[name]);
 }
 
-/** `key` is the variable to take a key from, for a Codex that has no login of its own. */
-function threadFor({ model, projectDir, instructions, grants, server, env }: Launch, key: string | undefined) {
+/** How the user has set Codex up. */
+interface Setup {
+  /** The variable to take a key from, for a Codex that has no login of its own. */
+  key: string | undefined;
+  /** The variable that its model provider names. */
+  providerKey: string | undefined;
+  mcpServers: string[];
+}
+
+/** Only Codex can say which key its provider needs. If that is one that it was not given, it is started again. */
+async function connect(launch: Launch): Promise<{ rpc: Rpc; setup: Setup }> {
+  let rpc = new Rpc(launch.start(["app-server"], { cwd: "/" }));
+  const key = (await rpc.greet()) ? undefined : (keyIn(launch.env) ?? null);
+  if (key === null) throw new Fault("login", "it has no account and no key");
+  const { config } = Configured.parse(await rpc.request("config/read", {}));
+  const providerKey = config.model_providers?.[config.model_provider ?? ""]?.env_key ?? undefined;
+  if (providerKey && launch.env[providerKey] !== launch.variable(providerKey)) {
+    await rpc.program.end();
+    rpc = new Rpc(launch.start(["app-server"], { cwd: "/", env: { [providerKey]: launch.variable(providerKey) } }));
+    await rpc.greet();
+  }
+  return { rpc, setup: { key, providerKey, mcpServers: Object.keys(config.mcp_servers ?? {}) } };
+}
+
+/** Codex would merge the run's server with one of the same name, as `codex mcp add covey` makes. */
+function serverName({ mcpServers }: Setup): string {
+  return mcpServers.includes(SERVER_NAME) ? `${SERVER_NAME}_run` : SERVER_NAME;
+}
+
+function threadFor({ model, projectDir, instructions, grants, server, env }: Launch, setup: Setup) {
+  const { key, providerKey, mcpServers } = setup;
+  // Covey is not asked about calls to the user's own servers, and cannot tell what they do.
+  const barred = (grants.run ? [] : mcpServers).map((name) => [name, { enabled: false }]);
+  const told = instructions.replace(`MCP server "${SERVER_NAME}"`, `MCP server "${serverName(setup)}"`);
   const untrusted: Record<string, object> = {};
   for (let dir = projectDir; !(dir in untrusted); dir = dirname(dir)) untrusted[dir] = { trust_level: "untrusted" };
   const off = [...UNWANTED, "shell_snapshot", ...(grants.run ? [] : ["shell_tool", "view_image"])];
@@ -61,7 +92,7 @@ function threadFor({ model, projectDir, instructions, grants, server, env }: Lau
     model,
     modelProvider: key && SERVER_NAME,
     cwd: projectDir,
-    developerInstructions: grants.edit ? `${instructions}\n${PATCHES}` : instructions,
+    developerInstructions: grants.edit ? `${told}\n${PATCHES}` : told,
     // Every patch is put to covey, so the access levels hold where Codex's own sandbox cannot run.
     approvalPolicy: "untrusted",
     approvalsReviewer: "user",
@@ -69,17 +100,20 @@ function threadFor({ model, projectDir, instructions, grants, server, env }: Lau
     config: {
       projects: untrusted,
       "agents.enabled": false,
-      "shell_environment_policy.exclude": KEYS,
+      "shell_environment_policy.exclude": providerKey ? [...KEYS, providerKey] : KEYS,
       ...Object.fromEntries(off.map((feature) => [`features.${feature}`, false])),
       ...(grants.run ? {} : { web_search: "disabled" }),
       [`model_providers.${SERVER_NAME}`]: key && { name: "OpenAI API", base_url, env_key: key, wire_api: "responses" },
-      [`mcp_servers.${SERVER_NAME}`]: server && {
-        url: server.url,
-        http_headers: { Authorization: `Bearer ${server.token}` },
-        required: true,
-        omit_tools_from: ["deferred"],
-        default_tools_approval_mode: "approve",
-        tool_timeout_sec: DAY_S,
+      mcp_servers: {
+        ...Object.fromEntries(barred),
+        [serverName(setup)]: server && {
+          url: server.url,
+          http_headers: { Authorization: `Bearer ${server.token}` },
+          required: true,
+          omit_tools_from: ["deferred"],
+          default_tools_approval_mode: "approve",
+          tool_timeout_sec: DAY_S,
+        },
       },
     },
   };
@@ -137,8 +171,10 @@ class CodexConversation implements Conversation {
   private readonly patches = new Map<string, string[]>();
   private turnId?: string;
   private said = "";
-  /** The step in flight has ended with text, so no other follows. */
+  /** The step in flight has ended with text, so no other should follow. */
   private last = false;
+  /** An earlier step of this turn seemed to be its last: text was followed by a call that Codex does not report. */
+  private misled = false;
   /** A step was sent before it could be stopped, and has not been reported. */
   private slipped = false;
   private stopped = false;
@@ -150,17 +186,18 @@ class CodexConversation implements Conversation {
     private readonly rpc: Rpc,
     private readonly launch: Launch,
     private readonly listener: Listener,
+    private readonly server: string,
   ) {
     rpc.serve = (message) => this.serve(message);
   }
 
   async turn(text: string): Promise<string | undefined> {
-    Object.assign(this, { said: "", last: false, slipped: false, stopped: false, turnId: undefined });
+    Object.assign(this, { said: "", last: false, misled: false, slipped: false, stopped: false, turnId: undefined });
     const ended = this.ends.expect("turn");
     const effort = this.launch.effort === "max" ? "xhigh" : this.launch.effort;
     await this.rpc.request("turn/start", { threadId: this.id, input: [{ type: "text", text }], effort });
     const turn = await this.rpc.program.until(ended);
-    if (this.slipped) this.listener.stepped(undefined);
+    if (this.slipped && turn.status !== "completed") this.listener.stepped(undefined);
     if (turn.status === "failed") throw faultOf(turn);
     return turn.status === "completed" ? this.said : undefined;
   }
@@ -190,7 +227,7 @@ class CodexConversation implements Conversation {
 
   private async decide(action: Action): Promise<object> {
     if (!(await this.beforeResult())) return { decision: "cancel" };
-    return { decision: this.listener.refusal(action) ? "decline" : "accept" };
+    return { decision: (await this.listener.refusal(action)) ? "decline" : "accept" };
   }
 
   private async notice({ method, params }: Notice): Promise<void> {
@@ -210,7 +247,8 @@ class CodexConversation implements Conversation {
       const { inputTokens: input, outputTokens: output, cachedInputTokens: cacheRead } = last;
       this.listener.stepped({ input, output, cacheRead, cacheWrite: last.cacheWriteInputTokens });
       // Codex reports a step once its tools have run, and sends the next without waiting.
-      const goesOn = !this.last && !this.stopped;
+      const goesOn = (this.misled || !this.last) && !this.stopped;
+      this.misled ||= this.last;
       const step = this.total;
       this.last = this.slipped = false;
       if (goesOn && !(await this.beforeResult())) this.slipped = step === this.total;
@@ -226,7 +264,7 @@ class CodexConversation implements Conversation {
     if (item.type === "agentMessage") {
       if (!done) return;
       this.said = item.text;
-      this.last = true;
+      this.last = item.phase !== "commentary";
       listener.seen({ kind: "reply", text: item.text });
       return;
     }
@@ -243,6 +281,6 @@ class CodexConversation implements Conversation {
       if (done) this.patches.delete(item.id);
       else this.patches.set(item.id, paths);
       show("apply_patch", paths.join(", "));
-    } else if (item.server !== SERVER_NAME) show(item.tool, item.server);
+    } else if (item.server !== this.server) show(item.tool, item.server);
   }
 }

@@ -16,8 +16,8 @@ export interface Driver {
   vendor?: string;
   /** How to log in, as a sentence. */
   login: string;
-  /** Covey's reading tools, for an agent that reads only through a shell and has been granted none. */
-  borrowsReaders?: boolean;
+  /** Those of covey's reading tools that it gets, where its own would show too little or too much. */
+  borrows?(grants: Grants): readonly string[];
   /** If it loses its client during a model call, it drops the whole turn from its conversation. */
   forgetful?: boolean;
   /** Covey's tools that it must be offered under another name. */
@@ -33,6 +33,8 @@ export interface Launch {
   start(args: string[], more?: { env?: Env; cwd?: string }): Program;
   /** The program's environment. */
   env: Env;
+  /** A variable of the user's, even if it is a key that `env` lacks. */
+  variable(name: string): string | undefined;
   model?: string;
   effort?: Effort;
   /** To add to the agent's own system prompt. */
@@ -67,7 +69,7 @@ export interface Listener {
   /** One of the agent's own tools has started or ended. */
   working(id: string, running: boolean): void;
   /** Says why the agent may not do this, or nothing if it may. */
-  refusal(action: Action): string | undefined;
+  refusal(action: Action): Promise<string | undefined>;
   /** A model call has ended. `tokens` is undefined if they will never be known. */
   stepped(tokens: Tokens | undefined): void;
   /** The turn's last model call has ended, and these are the totals of all of them. */

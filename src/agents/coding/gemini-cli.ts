@@ -17,6 +17,7 @@ const KEYS = ["GEMINI_API_KEY", "GOOGLE_API_KEY"];
 const UNWANTED = ["invoke_agent", "activate_skill", "enter_plan_mode", "exit_plan_mode", "update_topic"];
 const FULL_TOOLS = ["run_shell_command", "web_fetch", "google_web_search"];
 const BORROWED = ["oauth_creds.json", "gemini-credentials.json", "google_accounts.json", "GEMINI.md", ".env"];
+const READING = `\nRead artifacts with mcp_${SERVER_NAME}_read_file, as your own read_file may refuse them.`;
 
 /** Thinking budgets in tokens, for the models before Gemini 3, which take no level. */
 const BUDGETS = { low: 1024, medium: 8192, high: 24_576, xhigh: 24_576, max: 24_576 };
@@ -38,6 +39,8 @@ export const geminiCli: Driver = {
   vendor: "google",
   login: "Run gemini and sign in, or set GEMINI_API_KEY.",
   forgetful: true,
+  // Its own read_file refuses what git ignores, as it does a run's artifacts. Its search can be told to ignore nothing.
+  borrows: () => ["read_file", "search"],
   // It drops any tool with the name of one of its own that is switched off.
   renames: { ask_user: "covey_ask_user" },
   loggedIn: async (_start, env) => Boolean(env.GEMINI_API_KEY || userSettings(env).security?.auth?.selectedType),
@@ -54,7 +57,7 @@ export const geminiCli: Driver = {
       env: { GEMINI_CLI_HOME: desk, GEMINI_CLI_TRUST_WORKSPACE: "true", GEMINI_CLI_NO_RELAUNCH: "true" },
     });
     const away = `\nYour working directory is not the project. Give tools absolute paths, and ${projectDir} as dir_path.`;
-    const instructions = launch.instructions + (cwd === desk ? away : "");
+    const instructions = launch.instructions + READING + (cwd === desk ? away : "");
     const { openSession } = await import("./acp.js");
     return Object.assign(await openSession(program, cwd, { ...launch, instructions }, listener, true), { model });
   },
@@ -99,7 +102,7 @@ function furnish({ desk, env, grants }: Launch, settings: object): string {
   const rule = (decision: string, priority: number, tools: string[]) =>
     `[[rule]]\ntoolName = ${JSON.stringify(tools)}\ndecision = "${decision}"\npriority = ${priority}\n`;
   const policy = join(folder, "covey.toml");
-  const denied = [...UNWANTED, ...(grants.run ? [] : FULL_TOOLS)];
+  const denied = [...UNWANTED, "grep_search", ...(grants.run ? [] : FULL_TOOLS)];
   writeFileSync(policy, rule("ask_user", 900, ["*"]) + rule("deny", 901, denied));
   return policy;
 }

@@ -4,15 +4,15 @@ import type { AgentTool } from "../../tools/agent-tool.js";
 import type { Assignment } from "../worker.js";
 import type { CodingAgent } from "./agent.js";
 import { type Driver, type Launch, SERVER_NAME } from "./driver.js";
-import { grantsOf } from "./permit.js";
+import { grantsOf, READERS } from "./permit.js";
 import { Program } from "./program.js";
 
-const READERS = ["read_file", "list_files", "search"];
 const CHANGERS = ["write_file", "edit_file", "shell"];
 
 /** By the name that the agent knows each under. For files and commands it has tools of its own. */
-export function toolsFor(assignment: Assignment, { borrowsReaders, renames }: Driver): Map<string, AgentTool> {
-  const own = borrowsReaders && !grantsOf(assignment).run ? CHANGERS : [...READERS, ...CHANGERS];
+export function toolsFor(assignment: Assignment, { borrows, renames }: Driver): Map<string, AgentTool> {
+  const borrowed = borrows?.(grantsOf(assignment)) ?? [];
+  const own = [...READERS, ...CHANGERS].filter((name) => !borrowed.includes(name));
   const offered = assignment.tools.filter(({ name }) => !own.includes(name));
   return new Map(offered.map((tool) => [renames?.[tool.name] ?? tool.name, tool]));
 }
@@ -29,6 +29,7 @@ export function launchFor(agent: CodingAgent, assignment: Assignment, started: (
       return program;
     },
     env,
+    variable: agent.variable,
     model: agent.model,
     effort: assignment.effort,
     instructions: instructionsFor(assignment),

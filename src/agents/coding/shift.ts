@@ -13,7 +13,7 @@ import type { CodingAgent } from "./agent.js";
 import { type Conversation, Fault, type Listener, type Seen } from "./driver.js";
 import { launchFor, toolsFor } from "./launch.js";
 import { Meter } from "./meter.js";
-import { refusalOf } from "./permit.js";
+import { type Action, artifactsChangedBy, refusalOf } from "./permit.js";
 import type { Program } from "./program.js";
 import type { Thread } from "./thread.js";
 import type { Admission, ToolServer } from "./tool-server.js";
@@ -147,12 +147,22 @@ export class Shift {
         this.show(entry);
       }),
     working: (id, running) => this.watch.excuse(id, running),
-    refusal: (action) => (this.listener.satisfied() ? END_TURN : refusalOf(action, this.assignment)),
+    refusal: (action) => this.judge(action),
     stepped: (tokens) => this.count((meter) => meter.step(tokens)),
     totalled: (tokens) => this.count((meter) => meter.total(tokens)),
     mayStep: () => this.mayStep(),
     satisfied: () => this.turn.satisfiedAt !== undefined,
   };
+
+  private async judge(action: Action): Promise<string | undefined> {
+    const { assignment, thread } = this;
+    const refusal = this.listener.satisfied() ? END_TURN : await refusalOf(action, assignment);
+    if (refusal) return refusal;
+    // Leave to write a declared output is no proof that it was written, so those are judged by their files.
+    const undeclared = (name: string) => !assignment.outputs.includes(name);
+    this.guard(() => thread.noteArtifacts(artifactsChangedBy(action, assignment).filter(undeclared)));
+    return undefined;
+  }
 
   private count(charge: (meter: Meter) => Promise<void>): void {
     this.guard(() => {

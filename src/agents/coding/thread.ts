@@ -31,6 +31,8 @@ const Bookmark = z.object({
   /** The attempt at an op that `steps` were taken in. */
   attempt: z.string(),
   steps: z.int(),
+  /** The artifacts that an op has written with the agent's own tools. */
+  wrote: z.object({ opId: z.string(), names: z.array(z.string()) }).optional(),
 });
 type Bookmark = z.output<typeof Bookmark>;
 
@@ -45,6 +47,14 @@ export class Thread {
     const saved = Bookmark.safeParse(memory.bookmark).data;
     const mark = saved?.provider === provider ? saved : { provider, delivered: 0, context: 0, attempt, steps: 0 };
     this.mark = mark.attempt === attempt ? mark : { ...mark, attempt, steps: 0 };
+    if (saved?.wrote?.opId === memory.task.opId) this.noteArtifacts(saved.wrote.names);
+  }
+
+  noteArtifacts(names: readonly string[]): void {
+    const { opId, wrote } = this.memory.task;
+    const fresh = names.filter((name) => !wrote.has(name));
+    for (const name of fresh) wrote.add(name);
+    if (fresh.length > 0) this.move({ wrote: { opId, names: [...wrote] } });
   }
 
   get at(): Readonly<Bookmark> {

@@ -1,5 +1,5 @@
 /** What holds for every coding agent, checked against the real programs. */
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
 import { surveyCodingAgents } from "../../../src/agents/coding/survey.js";
@@ -93,6 +93,29 @@ describe.each(AGENTS)("$provider", ({ provider, model, command, price }) => {
       expect(JSON.stringify(await showOp("last", "work", options))).toContain("env.txt");
     },
   );
+
+  test("reads artifacts in a git project, and its searches show no secret or transcript", async () => {
+    const { options, requests } = await project(
+      inOrder(
+        note("eleven geese"),
+        done,
+        ({ last }) => {
+          const path = /Judge (\S+notes\.md)/.exec(last)?.[1] ?? "";
+          return provider === "gemini-cli" ? { covey: "read_file", args: { path } } : { read: path };
+        },
+        { grep: "PASSWORD|Do first" },
+        done,
+      ),
+      { ".gitignore": "secrets.json\n", "secrets.json": "PASSWORD=swordfish", "a.txt": "PASSWORD is asked for" },
+    );
+    commitAll(options.cwd, options.env);
+    const plan = planOf({ first: {}, second: { instruction: "Judge ../first/notes.md.", depends_on: ["first"] } });
+    expect(await runPlan(plan, options)).toMatchObject({ status: "ok" });
+    if (provider === "gemini-cli") expect(requests[2].text).toContain("Read artifacts with mcp_covey_read_file");
+    expect(requests[3].last).toContain("eleven geese");
+    expect(requests[4].last).toContain("is asked for");
+    expect(requests[4].last).not.toMatch(/swordfish|Do first\./);
+  });
 
   test("works in the project, and takes no variables from its .env", async () => {
     const moves = inOrder({ write: "made.txt", content: "made\n" }, { run: "env > env.txt" }, done);
@@ -257,5 +280,46 @@ describe.each(AGENTS)("$provider", ({ provider, model, command, price }) => {
       status: "ok",
     });
     expect(requests.at(-1)?.last).toMatch(/Do work\..*Which colour\?.*turquoise/s);
+  });
+});
+
+test("Claude Code is given another maker's model by its own name", async () => {
+  const { cwd, env, requests } = await setUp(["claude"], () => done);
+  await runPlan(one, { cwd, env, model: "claude-code/glm-4.6" });
+  expect(requests[0].body.model).toBe("glm-4.6");
+});
+
+describe("Codex", () => {
+  async function project(script: Parameters<typeof setUp>[1]) {
+    const { cwd, env, requests } = await setUp(["codex"], script);
+    return { requests, config: join(env.HOME, ".codex/config.toml"), options: { cwd, env, model: "codex/gpt-5.5" } };
+  }
+
+  test.each([undefined, "commentary"])("stops at the cap when its calls go unreported (phase %s)", async (phase) => {
+    const { options, requests } = await project(() => (requests.length < 12 ? { fumble: "Trying.", phase } : done));
+    const { status, usage } = await runPlan(one, { ...options, access: "edit", maxSteps: 3 });
+    expect(status).toBe("paused");
+    expect(usage.steps).toBeGreaterThanOrEqual(requests.length);
+    expect(usage.steps).toBeLessThanOrEqual(4);
+  });
+
+  test.each(["edit", "full"] as const)("starts the user's MCP servers only at full access (%s)", async (access) => {
+    const { options, config, requests } = await project(() => done);
+    const marks = tempDir();
+    for (const name of ["covey", "mine"]) {
+      appendFileSync(config, `\n[mcp_servers.${name}]\ncommand = "touch"\nargs = ["${marks}/${name}"]`);
+    }
+    expect(await runPlan(one, { ...options, access })).toMatchObject({ status: "ok" });
+    expect(readdirSync(marks)).toEqual(access === "full" ? ["covey", "mine"] : []);
+    expect(JSON.stringify(requests[0].body.tools)).toContain("write_artifact");
+  });
+
+  test("gets the key that its provider names, and its shell does not", async () => {
+    const { options, config } = await project(inOrder({ run: "env > env.txt" }, done));
+    writeFileSync(config, readFileSync(config, "utf8").replace("OPENAI_API_KEY", "OPENROUTER_API_KEY"));
+    const result = await runPlan(one, { ...options, env: { ...options.env, OPENROUTER_API_KEY: KEY }, access: "full" });
+    expect(result.status).toBe("ok");
+    expect(readFileSync(join(options.cwd, "env.txt"), "utf8")).not.toContain(KEY);
+    expect(processesOf(result.run_id)).toEqual([]);
   });
 });

@@ -22,6 +22,10 @@ export type Move =
   | { covey: string; args: object }
   | { write: string; content: string }
   | { read: string }
+  /** With the agent's own search, told to skip nothing, if it has one. Else with covey's. */
+  | { grep: string }
+  /** Codex only: some words, then a patch that does not apply. */
+  | { fumble: string; phase?: string }
   | { run: string }
   | { fail: "limit" | "login" | "error" };
 
@@ -82,7 +86,7 @@ const anthropic: Dialect = {
     ...heard(body.messages, ({ role }) => role === "assistant", '"tool_result"'),
     effort: body.output_config?.effort,
   }),
-  reply(move, id, { model }) {
+  reply(move, id, { model, tools }) {
     const use = (name: string, input: object) => [
       { type: "tool_use", id: `toolu_${id}`, name, input: {} },
       { type: "input_json_delta", partial_json: JSON.stringify(input) },
@@ -96,7 +100,11 @@ const anthropic: Dialect = {
     else if ("covey" in move) block = use(`mcp__covey__${move.covey}`, move.args);
     else if ("write" in move) block = use("Write", { file_path: move.write, content: move.content });
     else if ("read" in move) block = use("Read", { file_path: move.read });
-    else block = use("Bash", { command: move.run });
+    else if ("grep" in move) {
+      const args = { pattern: move.grep, glob: "*" };
+      const own = tools.some(({ name }) => name === "Grep");
+      block = own ? use("Grep", { ...args, output_mode: "content" }) : use("mcp__covey__search", args);
+    } else block = use("Bash", { command: move.run });
     const usage = { input_tokens: USAGE.input, output_tokens: 1 };
     const stop_reason = "say" in move ? "end_turn" : "tool_use";
     return [
@@ -123,6 +131,11 @@ const openai: Dialect = {
     effort: body.reasoning?.effort,
   }),
   reply(move, id) {
+    const message = (text: string) => ({
+      type: "message",
+      role: "assistant",
+      content: [{ type: "output_text", text }],
+    });
     const call = (name: string, args: object, namespace?: string) => ({
       type: "function_call",
       call_id: `call_${id}`,
@@ -131,18 +144,22 @@ const openai: Dialect = {
       arguments: JSON.stringify(args),
     });
     let item: object;
-    if ("say" in move)
-      item = { type: "message", role: "assistant", content: [{ type: "output_text", text: move.say }] };
+    if ("say" in move) item = message(move.say);
+    else if ("grep" in move) item = call("search", { pattern: move.grep, glob: "*" }, "mcp__covey");
     else if ("covey" in move) item = call(move.covey, move.args, "mcp__covey");
     else if ("read" in move) item = call("read_file", { path: move.read }, "mcp__covey");
     else if ("run" in move) item = call("exec_command", { cmd: move.run, yield_time_ms: 30_000 });
     else {
-      const input = `*** Begin Patch\n*** Add File: ${move.write}\n+${move.content.trimEnd()}\n*** End Patch\n`;
+      const change =
+        "fumble" in move ? "Update File: absent\n@@\n-a\n+b" : `Add File: ${move.write}\n+${move.content.trimEnd()}`;
+      const input = `*** Begin Patch\n*** ${change}\n*** End Patch\n`;
       item = { type: "custom_tool_call", call_id: `call_${id}`, name: "apply_patch", input };
     }
     const usage = { input_tokens: USAGE.input, output_tokens: USAGE.output, total_tokens: USAGE.input + USAGE.output };
+    const words = "fumble" in move ? [{ id: `words_${id}`, ...message(move.fumble), phase: move.phase }] : [];
     return [
       { type: "response.created", response: { id } },
+      ...words.map((item) => ({ type: "response.output_item.done", item })),
       { type: "response.output_item.done", item: { id: `item_${id}`, ...item } },
       { type: "response.completed", response: { id, usage } },
     ];
@@ -161,14 +178,18 @@ const google: Dialect = {
     ...heard(body.contents, ({ role }) => role === "model", '"functionResponse"'),
     effort: body.generationConfig?.thinkingConfig?.thinkingLevel?.toLowerCase(),
   }),
-  reply(move) {
+  reply(move, _id, { tools }) {
     const call = (name: string, args: object) => ({ functionCall: { name, args } });
     let part: object;
     if ("say" in move) part = { text: move.say };
     else if ("covey" in move) part = call(`mcp_covey_${move.covey.replace("ask_user", "covey_ask_user")}`, move.args);
     else if ("write" in move) part = call("write_file", { file_path: move.write, content: move.content });
     else if ("read" in move) part = call("read_file", { file_path: move.read });
-    else part = call("run_shell_command", { command: move.run });
+    else if ("grep" in move) {
+      const own = JSON.stringify(tools).includes('"name":"grep_search"');
+      const pattern = move.grep;
+      part = own ? call("grep_search", { pattern, no_ignore: true }) : call("mcp_covey_search", { pattern, glob: "*" });
+    } else part = call("run_shell_command", { command: move.run });
     const usageMetadata = {
       promptTokenCount: USAGE.input,
       candidatesTokenCount: USAGE.output,
