@@ -16,7 +16,7 @@ export function checkRun({ shape, ops, slots }, { calls, peak }) {
   }
 
   // How many of a layered graph's first calls overlap depends on their latencies, but four always can.
-  const least = { wide: Math.min(slots, ops.length - 1), layered: Math.min(slots, 4), chain: 1 }[shape];
+  const least = { wide: Math.min(slots, ops.length - 1), layered: Math.min(slots, 4) }[shape] ?? 1;
   if (peak > slots) throw new Error(`It had ${peak} calls open at once, with ${slots} slots.`);
   if (peak < least) throw new Error(`It had at most ${peak} calls open at once, where ${least} could be.`);
 }

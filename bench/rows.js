@@ -4,6 +4,7 @@
  */
 import { join } from "node:path";
 import { bytesUnder } from "./measure.js";
+import { cacheReads, overhead, stepsSpentReading } from "./tokens.js";
 import { chain, layered, lowerBoundMs, wide } from "./workloads.js";
 
 export const CONTENDERS = ["covey", "langgraph", "langgraph-tasks", "mastra", "floor"];
@@ -12,7 +13,7 @@ const MAIN = ["covey", "langgraph", "mastra", "floor"];
 const LARGE = ["covey", "langgraph", "floor"];
 
 const SEEDS = [1, 2, 3, 4, 5];
-const SHOWS = 5;
+const SHOWS = 3;
 
 /** `scale` shrinks the rows, to try the benchmark itself. */
 export function rowsAt(scale) {
@@ -21,11 +22,14 @@ export function rowsAt(scale) {
   return [
     { name: "graphs", contenders: CONTENDERS, ...graphs, sample: schedule() },
     { name: "slots", contenders: MAIN, ...graphs, sample: schedule(4) },
-    { name: "one", contenders: MAIN, repeats: 7, sample: whole(chain(1), { show: true }) },
+    { name: "one", contenders: MAIN, repeats: 7, sample: whole(chain(1)) },
     { name: "wide-1k", contenders: MAIN, repeats: 3, sample: whole(wide(size(1000))) },
     { name: "wide-10k", contenders: LARGE, repeats: 3, sample: whole(wide(size(10_000)), { show: true }) },
     { name: "chain-1k", contenders: LARGE, repeats: 3, sample: whole(chain(size(1000))) },
     { name: "chain-10k", contenders: LARGE, repeats: 3, sample: whole(chain(size(10_000))) },
+    { name: "overhead", contenders: ["covey"], repeats: 1, sample: overhead },
+    { name: "cache", contenders: ["covey"], repeats: 1, sample: cacheReads },
+    { name: "reads", contenders: ["covey"], repeats: 1, sample: stepsSpentReading },
   ];
 }
 
@@ -35,6 +39,7 @@ export const GROUPS = {
   chain: ["chain-1k", "chain-10k"],
   show: ["one", "wide-10k"],
   learned: ["slots"],
+  tokens: ["overhead", "cache", "reads"],
 };
 
 function schedule(slots) {
@@ -55,7 +60,7 @@ function whole(workload, { show = false } = {}) {
     const figures = { seconds, cpu, memory, disk: bytesUnder(join(place.project, ".covey")) / 1e6 };
     if (!show) return figures;
     const shows = [];
-    while (shows.length < (workload.ops.length > 1 ? SHOWS : 1)) shows.push(await runner.show(place));
+    while (shows.length < SHOWS) shows.push(await runner.show(place));
     return { ...figures, show: shows };
   };
 }

@@ -6,6 +6,9 @@ import { coveyRun } from "./contenders/covey.js";
 import { measure, newPlace } from "./measure.js";
 import { resultOf } from "./task.js";
 
+/** Keeps Mastra off the network. */
+const PEER_ENV = { MASTRA_TELEMETRY_DISABLED: "1", MASTRA_OFFLINE: "1" };
+
 export class Runner {
   /** `covey` is what follows `node` to start it: Node's flags, and the CLI's path. */
   constructor(server, covey) {
@@ -41,6 +44,7 @@ export class Runner {
   #startPeer(name, { ops, ...rest }, place) {
     const file = join(place.folder, "workload.json");
     writeFileSync(file, JSON.stringify({ ...rest, ops: ops.map(({ ms: _, ...op }) => op) }));
-    return measure(place, [join(import.meta.dirname, `contenders/${name}.js`), file, `${this.server.origin}/v1`]);
+    const program = join(import.meta.dirname, `contenders/${name}.js`);
+    return measure(place, [program, file, `${this.server.origin}/v1`], PEER_ENV);
   }
 }

@@ -3,8 +3,13 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { instructionFor } from "../task.js";
 
-/** Large enough for the join of 10,000 ops to carry every result, as the peers' does. */
-const CONFIG = { models: { "compat/bench": { context: 4_000_000 } } };
+const CONFIG = {
+  models: {
+    // Large enough for the join of 10,000 ops to carry every result, as the peers' does.
+    "compat/bench": { context: 4_000_000 },
+    "compat/ordinary": { context: 128_000 },
+  },
+};
 
 /** Writes the plan and the user's config, and gives the arguments and variables of `covey run`. */
 export function coveyRun({ ops, slots }, { folder, home }, origin, model = "compat/bench") {

@@ -1,11 +1,14 @@
 /** The model server, on loopback. Its parent sends `{script}` to begin a run, and `{}` for the record of it. */
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
+import { lookUpAnthropic, lookUpOpenai } from "./cache.js";
 import { Scene } from "./scene.js";
-import { chatReply } from "./wire.js";
+import { anthropicReply, chatReply, openaiReply } from "./wire.js";
 
 const APIS = {
   "/v1/chat/completions": { reply: chatReply },
+  "/v1/messages": { reply: anthropicReply, lookUp: lookUpAnthropic },
+  "/v1/responses": { reply: openaiReply, lookUp: lookUpOpenai },
 };
 
 let scene;

@@ -31,7 +31,7 @@ export class Scene {
     const first = needs.length > 0 && !this.calls.some((earlier) => earlier.op === op);
     this.calls.push(call);
     this.peak = Math.max(this.peak, ++this.#open);
-    await this.#gate?.(this.#open);
+    await this.#gate?.();
     if (ms) await sleep(ms);
     this.#open--;
     call.end = performance.now();
@@ -45,10 +45,11 @@ function newGate(size) {
   const opened = new Promise((resolve) => {
     release = resolve;
   });
-  let timer;
-  return (open) => {
-    timer ??= setTimeout(release, GIVE_UP_MS).unref();
-    if (open === size) setTimeout(release, GRACE_MS);
+  let arrived = 0;
+  return () => {
+    arrived++;
+    if (arrived === 1) setTimeout(release, GIVE_UP_MS);
+    if (arrived === size) setTimeout(release, GRACE_MS);
     return opened;
   };
 }

@@ -1,0 +1,29 @@
+/** Gets the peers and covey ready to run. */
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+
+const BENCH = import.meta.dirname;
+export const ROOT = join(BENCH, "..");
+
+const manifestIn = (folder) => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+export const PEERS = manifestIn(BENCH).dependencies;
+
+/** Its output goes to standard error, which leaves standard output to the report. */
+export function npm(args, cwd = ROOT) {
+  execFileSync("npm", args, { cwd, stdio: ["ignore", 2, 2] });
+}
+
+export function installPeers() {
+  const installed = ([name, version]) => {
+    const folder = join(BENCH, "node_modules", name);
+    return existsSync(join(folder, "package.json")) && manifestIn(folder).version === version;
+  };
+  if (!Object.entries(PEERS).every(installed)) npm(["ci", "--ignore-scripts", "--no-audit", "--no-fund"], BENCH);
+}
+
+/** Gives the CLI's path. */
+export function buildCovey() {
+  npm(["run", "build"]);
+  return join(ROOT, manifestIn(ROOT).bin.covey);
+}

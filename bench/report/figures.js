@@ -1,0 +1,72 @@
+/** Turns samples into medians, and holds covey's against its targets. */
+import { CACHED_MODELS } from "../tokens.js";
+
+const UNITS = {
+  stretch: (value) => value.toFixed(3),
+  seconds: (value) => `${value.toFixed(2)} s`,
+  cpu: (value) => `${value.toFixed(2)} s`,
+  memory: (value) => `${value.toFixed(0)} MB`,
+  disk: (value) => `${value.toFixed(1)} MB`,
+  bytes: (value) => `${value.toLocaleString("en")} bytes`,
+  percent: (value) => `${value.toFixed(1)}%`,
+  steps: String,
+};
+
+export const format = (unit, value) => UNITS[unit](value);
+
+/** A target's `over` names the median that covey's is divided by: `[row, contender, figure]`. */
+const ofLanggraph = (row, figure, most) => ({ most, over: [row, "langgraph", figure], of: "of LangGraph" });
+const growth = (row, figure) => ({ most: 11, over: [row, "covey", figure], of: "times that of 1,000" });
+
+/** Each is `[title, row, figure, unit, target]`. */
+const FIGURES = [
+  ["Five graphs: time over the critical path", "graphs", "stretch", "stretch", { most: 1.03 }],
+  ["With 4 slots: time over the lower bound", "slots", "stretch", "stretch", { most: 1.12 }],
+  ["With 4 slots, once the plan has run before", "slots", "learned", "stretch", { most: 1.05 }],
+  ["One op: time of the whole process", "one", "seconds", "seconds", ofLanggraph("one", "seconds", 0.5)],
+  ["1,000 wide: CPU", "wide-1k", "cpu", "cpu", ofLanggraph("wide-1k", "cpu", 0.9)],
+  ["1,000 wide: peak memory", "wide-1k", "memory", "memory"],
+  ["1,000 wide: on disk", "wide-1k", "disk", "disk"],
+  ["10,000 wide: CPU", "wide-10k", "cpu", "cpu", ofLanggraph("wide-10k", "cpu", 0.6), growth("wide-1k", "cpu")],
+  ["10,000 wide: peak memory", "wide-10k", "memory", "memory", ofLanggraph("wide-10k", "memory", 0.6)],
+  ["10,000 wide: on disk", "wide-10k", "disk", "disk", growth("wide-1k", "disk")],
+  ["1,000 in a chain: CPU", "chain-1k", "cpu", "cpu"],
+  ["1,000 in a chain: peak memory", "chain-1k", "memory", "memory"],
+  ["1,000 in a chain: on disk", "chain-1k", "disk", "disk"],
+  ["10,000 in a chain: CPU", "chain-10k", "cpu", "cpu", growth("chain-1k", "cpu")],
+  ["10,000 in a chain: peak memory", "chain-10k", "memory", "memory"],
+  ["10,000 in a chain: on disk", "chain-10k", "disk", "disk", growth("chain-1k", "disk")],
+  [
+    "`covey show` of 10,000 wide",
+    "wide-10k",
+    "show",
+    "seconds",
+    { most: 2, over: ["one", "covey", "seconds"], of: "times the one-op run" },
+  ],
+  ["Added to a one-line op's first request", "overhead", "bytes", "bytes", { most: 4096 }],
+  ...CACHED_MODELS.map((model) => [`Cache reads, \`${model}\``, "cache", model, "percent", { least: 75 }]),
+  ["Steps spent reading inputs that fitted", "reads", "steps", "steps", { most: 0 }],
+];
+
+export function median(values) {
+  const sorted = values.toSorted((a, b) => a - b);
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
+}
+
+/** Leaves out the figures, and the targets, that the samples do not cover. */
+export function figuresFrom(samples) {
+  const medianOf = (row, contender, figure) => {
+    const values = samples[row]?.[contender]?.[figure];
+    return values && median(values);
+  };
+  return FIGURES.flatMap(([title, row, figure, unit, ...targets]) => {
+    const measured = Object.keys(samples[row] ?? {}).filter((contender) => samples[row][contender][figure]);
+    if (measured.length === 0) return [];
+    const medians = Object.fromEntries(measured.map((contender) => [contender, medianOf(row, contender, figure)]));
+    const judged = targets
+      .map(({ over, ...target }) => ({ ...target, value: medians.covey / (over ? medianOf(...over) : 1) }))
+      .filter(({ value }) => !Number.isNaN(value))
+      .map((target) => ({ ...target, met: target.value <= target.most || target.value >= target.least }));
+    return { title, row, figure, unit, runs: samples[row][measured[0]][figure].length, medians, targets: judged };
+  });
+}
