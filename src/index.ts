@@ -8,6 +8,7 @@ export { readRunArtifact } from "./hosts/artifact.js";
 export { applyRun, diffRun } from "./hosts/changes.js";
 export { doctor, type Finding } from "./hosts/doctor.js";
 export { drawGraph } from "./hosts/draw.js";
+export type { Estimate } from "./hosts/forecast.js";
 export { listRoles, listRuns, type RoleSummary, showOp, showRun, type TranscriptEntry } from "./hosts/inspect.js";
 export {
   type AgentOptions,

@@ -25,7 +25,7 @@ import { type ToolContext, ToolError } from "../tools/tool.js";
 import { newsFor, resultOfWait } from "./awaited.js";
 import { briefFor } from "./brief.js";
 import { plannerTask, splitsGoal } from "./planner-brief.js";
-import { type Role, roleAllows, roleSpawns } from "./roles/role.js";
+import { type Role, roleAllows, roleDenies, roleSpawns } from "./roles/role.js";
 import { describeRoster } from "./roles/roster.js";
 import type { Assignment } from "./worker.js";
 
@@ -71,7 +71,7 @@ export function reachOf(state: RunState, op: Op, roles: Surroundings["roles"]): 
 }
 
 /** The project as one op sees it. */
-export interface Placement {
+export interface Placement extends Pick<ToolContext, "whyUnkept">, Pick<Assignment, "aroundCheck"> {
   dir: string;
   /** Files that hold the conflicts of a merge, which the op must resolve. */
   conflicts: string[];
@@ -99,6 +99,7 @@ export async function assign(
     folder: folderOf(op),
     env,
     signal,
+    whyUnkept: place.whyUnkept,
   };
   const planning = op.kind === "plan" ? await planningFor(state, op, around, context) : undefined;
   const closing = planning?.tool ?? (op.kind === "control" ? submitVerdictTool : undefined);
@@ -117,6 +118,7 @@ export async function assign(
     closingTool: closing?.name,
     outputs: op.outputs.map((name) => posix.normalize(name.trim())),
     check: op.check,
+    aroundCheck: place.aroundCheck,
     replyPath: op.kind === "plan" ? undefined : replyPath(op),
     awaited: new Map(op.waits.map((wait) => [wait.key, resultOfWait(state, wait, artifactRoot)])),
     news: newsFor(state, op, place, artifactRoot),
@@ -130,6 +132,14 @@ export async function assign(
   };
 }
 
+/** A built-in role cannot list the user's own tools, so it gets those that change nothing. */
+function hasTool(role: Role, tool: AgentTool, extra: readonly AgentTool[]): boolean {
+  const usersOwn = extra.includes(tool) && tool.fullName === undefined;
+  return (
+    roleAllows(role, tool.fullName ?? tool.name) || (usersOwn && role.origin === "built-in" && tool.effect === "read")
+  );
+}
+
 function toolsFor(state: RunState, op: Op, role: Role, extra: readonly AgentTool[]): AgentTool[] {
   // A synthesis on the last of the budget has one step, and must spend it on the deliverable.
   if (op.kind === "synthesis" && op.waits.length === 0 && (state.capReached || stepsLeft(state, op) <= 1)) return [];
@@ -140,8 +150,10 @@ function toolsFor(state: RunState, op: Op, role: Role, extra: readonly AgentTool
     ...extra,
   ];
   const access = accessOf(state, op, role);
-  const tools = offered.filter((tool) => allows(access, tool.access) && roleAllows(role, tool.fullName ?? tool.name));
-  const swarming = roleSpawns(role) || state.job.command === "agent" || state.job.command === "swarm";
+  const tools = offered.filter((tool) => allows(access, tool.access) && hasTool(role, tool, extra));
+  const { command } = state.job;
+  const swarming =
+    roleSpawns(role) || ((command === "agent" || command === "swarm") && !roleDenies(role, "swarm_spawn"));
   if (!swarming || op.kind === "synthesis" || !maySpawn(state, op)) return tools;
   const caps = {
     maxGoals: maxGoals(state.settings),

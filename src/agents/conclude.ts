@@ -126,10 +126,11 @@ function repeating(turn: Turn, memory: Memory): Outcome | undefined {
   return undefined;
 }
 
-async function runCheck(command: string, { context }: Assignment, memory: Memory, host: OpHost) {
+async function runCheck(command: string, { context, aroundCheck }: Assignment, memory: Memory, host: OpHost) {
   const { runId, opId, projectDir: cwd, env, signal } = context;
   host.report(`check: ${command}`);
-  const { output, exitCode } = await runCommand(command, { cwd, env, owner: { runId, opId }, signal });
+  const check = () => runCommand(command, { cwd, env, owner: { runId, opId }, signal });
+  const { output, exitCode } = await (aroundCheck?.(check) ?? check());
   const clean = host.redact(output);
   const shown = await handOver({ text: clean }, "check", context);
   memory.record({ type: "checked", command, passed: exitCode === 0, output: shown });

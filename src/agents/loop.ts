@@ -100,6 +100,7 @@ async function nextReply(route: Route, assignment: Assignment, memory: Memory, h
   }
   const { attempt, replies } = memory.task;
   const owed = { tool: attempt.accepted ? undefined : closingTool, files: missingOutputs(assignment, memory) };
+  const warmed = replies === 0 ? await route.gate.warmer.turn(route.model, prompt, host.draining) : undefined;
   const result = await takeStep(
     {
       prompt,
@@ -108,6 +109,7 @@ async function nextReply(route: Route, assignment: Assignment, memory: Memory, h
       role,
       owed,
       turn: replies,
+      onStart: warmed,
       needsRoom: attempt.recent.at(-1)?.reply.finish === "cut",
       async record({ parts, finish }, paid) {
         const textOnly = finish === "done" && !parts.some(({ type }) => type === "tool-call");
@@ -120,6 +122,6 @@ async function nextReply(route: Route, assignment: Assignment, memory: Memory, h
     route,
     assignment,
     host,
-  );
+  ).finally(warmed);
   return result.kind === "overflow" && !tight ? makeRoom(route, assignment, memory, host) : result;
 }

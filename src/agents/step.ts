@@ -6,6 +6,7 @@ import { COST_PER_DOLLAR, inFull, noUsage, type Usage } from "../engine/usage.js
 import type { Model, ModelFailure, ModelReply, ModelRequest, Tokens } from "../models/model.js";
 import { backoffMs, type Pacer } from "../models/pacer.js";
 import { outputLimit, type Prompt, type Size } from "./size.js";
+import type { CacheWarmer } from "./warm-cache.js";
 import type { Assignment, OpHost } from "./worker.js";
 
 /** About 16 seconds of backoff in all. */
@@ -23,6 +24,7 @@ const PER_TOKEN = COST_PER_DOLLAR / 1e6;
 /** What all of a run's calls to one provider share. */
 export interface ProviderGate {
   pacer: Pacer;
+  warmer: CacheWarmer;
   /** Why no call to it can succeed. */
   exhausted?: string;
 }
@@ -32,7 +34,7 @@ export interface Route {
   gate: ProviderGate;
 }
 
-export interface Step extends Pick<ModelRequest, "turn" | "owed" | "effort" | "role"> {
+export interface Step extends Pick<ModelRequest, "turn" | "owed" | "effort" | "role" | "onStart"> {
   prompt: Prompt;
   size: Size;
   /** Wait for the whole output limit, if steps in flight may free it. */

@@ -39,6 +39,8 @@ export interface Assignment {
   /** Files that it must write, relative to its folder. */
   outputs: string[];
   check?: string;
+  /** Runs the check so that the files it leaves do not become work. */
+  aroundCheck?<Result>(check: () => Promise<Result>): Promise<Result>;
   /** Where its last reply is kept, unless that is of no use to anyone. */
   replyPath?: string;
   /** The results of the calls that it was suspended on, by key. */

@@ -9,3 +9,6 @@ export function allows(granted: Access, needed: Access): boolean {
 /** How hard a model thinks, least first. */
 export const EFFORT_LEVELS = ["low", "medium", "high", "xhigh", "max"] as const;
 export type Effort = (typeof EFFORT_LEVELS)[number];
+
+/** The longest duration in a setting. A timer holds a little under 25 days, and fires at once when given more. */
+export const LONGEST_HOURS = 576;

@@ -1,5 +1,5 @@
 import { CoveyError } from "../common/errors.js";
-import { ACCESS_LEVELS, EFFORT_LEVELS } from "../common/levels.js";
+import { ACCESS_LEVELS, EFFORT_LEVELS, LONGEST_HOURS } from "../common/levels.js";
 import type { Settings } from "../engine/settings.js";
 
 type Key = Exclude<keyof Settings, "roleModels" | "mcpConfig" | "fixedAccess">;
@@ -19,9 +19,6 @@ export type SettingField = {
 }[Key];
 
 const SECONDS_IN: Record<string, number> = { "": 1, s: 1, m: 60, h: 3600 };
-
-/** A timer holds a little under 25 days, and fires at once when given more. */
-const LONGEST_HOURS = 576;
 
 function refuse(text: string, expected: string): never {
   throw new CoveyError(`Expected ${expected}, but got ${JSON.stringify(text.slice(0, 80))}.`);

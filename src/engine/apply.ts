@@ -54,7 +54,7 @@ export function apply(state: RunState, event: Event): void {
     case "plan.accepted":
       state.settings = { ...state.settings, access: event.access };
       for (const role of event.yoloRoles) state.yoloRoles.add(role);
-      acceptProposal(state, event.checks);
+      acceptProposal(state, event);
       requeue(state);
       break;
     case "work.joined":

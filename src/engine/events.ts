@@ -21,6 +21,9 @@ export const Job = z.object({
   dryRun: z.boolean().optional(),
   /** The run whose unchanged ops are taken over. */
   reuse: z.string().optional(),
+  /** The model and tools that the caller gave as objects, which a resume cannot make again. */
+  givenModel: z.string().optional(),
+  givenTools: z.array(z.string()).optional(),
   /** How many workers the agent that it follows up has spawned before. */
   spawned: z.int().optional(),
   /** The commit that its ops build on: the work of the run that it follows up. */
@@ -102,7 +105,13 @@ export const Event = z.discriminatedUnion("type", [
   fact("plan.edited", { plan: FlowPlan }),
   fact("plan.declined", { feedback: z.string() }),
   /** The proposed plan may run, with what the user granted for it. */
-  fact("plan.accepted", { access: z.enum(ACCESS_LEVELS), yoloRoles: z.array(z.string()), checks: z.boolean() }),
+  fact("plan.accepted", {
+    access: z.enum(ACCESS_LEVELS),
+    yoloRoles: z.array(z.string()),
+    checks: z.boolean(),
+    /** How long past runs say that each of its ops will take, and then its synthesis. */
+    expectedMs: z.array(z.number()).optional(),
+  }),
   /** The finished ops' commits were merged. With no `commit`, they conflict. */
   fact("work.joined", { commit: z.string().optional(), branch: z.string().optional() }),
   /** The run's own check. It has no `result` if it was stopped. */

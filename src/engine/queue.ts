@@ -141,7 +141,7 @@ function lineUp(lastFirst: Op[]): void {
   const begun = new Map<Agent, Op>();
   for (const op of lastFirst) {
     const after = op.dependants.reduce((most, { rank }) => Math.max(most, rank), op.agent.line.at(-1)?.rank ?? 0);
-    op.rank = after + 1;
+    op.rank = after + (op.expectedMs ?? 1);
     if (op.begun) begun.set(op.agent, op);
     else op.agent.line.push(op);
   }

@@ -1,7 +1,7 @@
 /** How plans join a run: the first one, and each re-plan that a critic asks for. */
 import * as z from "zod";
 import type { FlowOp, FlowPlan } from "../plan/schema.js";
-import type { CheckResult } from "./events.js";
+import type { CheckResult, EventOf } from "./events.js";
 import { addOp, ensureAgent, isPlanned, link, lookUp, type Op, PLANNER, plannedOps, type RunState } from "./state.js";
 import { newSwarm } from "./swarm.js";
 
@@ -44,7 +44,7 @@ export function proposalOf({ proposal }: RunState): NonNullable<RunState["propos
   return proposal;
 }
 
-export function acceptProposal(state: RunState, checks: boolean): void {
+export function acceptProposal(state: RunState, { checks, expectedMs = [] }: EventOf<"plan.accepted">): void {
   const { plan, planner } = proposalOf(state);
   state.proposal = undefined;
   state.wantsSynthesis ||= plan.synthesis ?? false;
@@ -65,12 +65,14 @@ export function acceptProposal(state: RunState, checks: boolean): void {
       askedBy,
     });
   const specs = [...plan.operations];
-  for (const [index, spec] of specs.entries()) add(spec, index);
+  for (const [index, spec] of specs.entries()) add(spec, index).expectedMs = expectedMs[index];
+  state.synthesisMs = expectedMs[specs.length] ?? state.synthesisMs;
 
   const critic = planner?.askedBy;
   if (critic) {
     const spec = nextRound(state, critic, specs);
     critic.nextRound = add(spec, specs.push(spec), critic);
+    critic.nextRound.expectedMs = critic.expectedMs;
     for (const dependant of planner.dependants) link(critic.nextRound, dependant);
   }
   for (const { id, depends_on } of specs) {

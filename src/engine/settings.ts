@@ -1,8 +1,10 @@
 import * as z from "zod";
-import { ACCESS_LEVELS, EFFORT_LEVELS } from "../common/levels.js";
+import { ACCESS_LEVELS, EFFORT_LEVELS, LONGEST_HOURS } from "../common/levels.js";
 
 const whole = z.int().positive();
 const positive = z.number().positive();
+
+const seconds = positive.max(LONGEST_HOURS * 3600, `it is in seconds, and at most ${LONGEST_HOURS} hours`);
 
 /** What a run was told to do, as its journal stores it. It never holds a key or a server address. Times are seconds. */
 export const Settings = z.object({
@@ -24,11 +26,11 @@ export const Settings = z.object({
   maxTokens: whole.optional(),
   /** US dollars. */
   maxCost: positive.optional(),
-  timeout: positive.optional(),
+  timeout: seconds.optional(),
   /** Absent: the worker's own default. */
   opSteps: whole.optional(),
-  opTimeout: positive.optional(),
-  idleTimeout: positive.default(300),
+  opTimeout: seconds.optional(),
+  idleTimeout: seconds.default(300),
   maxAgents: whole.default(15),
   maxOps: whole.optional(),
   maxRounds: whole.default(3),

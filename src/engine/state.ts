@@ -36,6 +36,7 @@ export interface RunState {
   checking: boolean;
   branch?: string;
   wantsSynthesis: boolean;
+  synthesisMs: number;
   /** Set once nothing else can run. */
   synthesisDue: boolean;
 
@@ -96,9 +97,11 @@ export interface Op {
   starved?: Cap;
   unmet: number;
   queued: boolean;
-  /** Its place in the topological order, and the length of the longest path that starts with it. */
+  /** Its place in the topological order, and the time of the longest path that starts with it. */
   order: number;
   rank: number;
+  /** Absent where past runs say nothing: all ops then count the same. */
+  expectedMs?: number;
 
   model?: string;
   error?: string;
@@ -195,6 +198,7 @@ export function emptyState({ id, job, settings, at }: EventOf<"run.created">): R
     checking: false,
     rounds: 1,
     wantsSynthesis: false,
+    synthesisMs: 0,
     synthesisDue: false,
     ready: opQueue(),
     running: 0,

@@ -6,6 +6,7 @@ import { ToolServer } from "../agents/coding/tool-server.js";
 import { codingWorker } from "../agents/coding/worker.js";
 import { modelWorker } from "../agents/loop.js";
 import type { ProviderGate, Route } from "../agents/step.js";
+import { CacheWarmer } from "../agents/warm-cache.js";
 import type { Worker } from "../agents/worker.js";
 import type { Env } from "../common/env.js";
 import { CoveyError } from "../common/errors.js";
@@ -154,7 +155,7 @@ export class Crew {
     const { env, dir: cwd, config } = project;
     const model =
       given?.spec === spec ? given : await openModel(spec, { env, cwd, models: config.models, downloads, signal });
-    const gate = this.gates.get(model.provider) ?? { pacer: new Pacer() };
+    const gate = this.gates.get(model.provider) ?? { pacer: new Pacer(), warmer: new CacheWarmer() };
     this.gates.set(model.provider, gate);
     const route = { model, gate };
     this.routes.set(spec, route).set(model.spec, route);

@@ -3,6 +3,7 @@ import type { Access } from "../common/levels.js";
 import type { Settings } from "../engine/settings.js";
 import type { FlowPlan } from "../plan/schema.js";
 import type { UserTool } from "../tools/user-tool.js";
+import type { Estimate } from "./forecast.js";
 import type { GivenModel } from "./given-model.js";
 import type { Caps, OpenQuestion } from "./result.js";
 
@@ -52,6 +53,8 @@ export interface PlanPreview {
   yaml: string;
   access: { granted: Access; needed: Access };
   caps: Caps;
+  /** For one round, going by the project's past runs. Absent until something like each op has run. */
+  estimate?: Estimate;
   /** The commands that the planner wrote. */
   checks: string[];
 }

@@ -6,9 +6,11 @@ import type { Fact } from "../engine/events.js";
 import { proposalOf } from "../engine/rounds.js";
 import type { RunState } from "../engine/state.js";
 import { planToYaml } from "../plan/source.js";
+import { forecast } from "./forecast.js";
 import type { PlanPreview } from "./options.js";
 import { acceptPlan } from "./plans.js";
 import { capsOf } from "./result.js";
+import { ownMembers } from "./review.js";
 import type { Session } from "./session.js";
 
 /** Resolves to nothing if the plan may go on to run. */
@@ -39,9 +41,10 @@ export async function preview(state: RunState, session: Session, signal: AbortSi
   }
 }
 
-async function describe(state: RunState, { crew, project }: Session): Promise<PlanPreview> {
+async function describe(state: RunState, session: Session): Promise<PlanPreview> {
+  const { crew, project } = session;
   const { plan } = proposalOf(state);
-  await crew.prepare(plan.agents);
+  await crew.prepare([...plan.agents, ...ownMembers(plan, state.settings)]);
   const roles = plan.agents.map(({ role }) => roleNamed(project.roles, role));
   const needed = roles.some(({ yolo }) => yolo) ? "full" : roles.some(needsEdit) ? "edit" : "read";
   return {
@@ -49,6 +52,7 @@ async function describe(state: RunState, { crew, project }: Session): Promise<Pl
     yaml: planToYaml(plan),
     access: { granted: state.settings.access, needed },
     caps: capsOf(state),
+    estimate: forecast(plan, state.settings.concurrency, session).estimate,
     checks: [...new Set(plan.operations.flatMap(({ check }) => check ?? []))],
   };
 }

@@ -18,6 +18,8 @@ export type RunEvent =
   | { type: "plan"; plan: FlowPlan; round: number }
   /** An op was added, or has changed. `usage` is the whole run's. */
   | { type: "op"; op: OpSummary; usage: UsageSummary }
+  /** The time that is likely left, going by the project's past runs. Without `remaining_ms`, it is no longer known. */
+  | { type: "forecast"; remaining_ms?: number }
   | { type: "activity"; op_id: string; activity: string }
   | { type: "question"; question: OpenQuestion };
 

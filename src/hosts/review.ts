@@ -2,13 +2,16 @@
 import { roleNamed } from "../agents/assign.js";
 import { needsEdit } from "../agents/roles/role.js";
 import { CoveyError } from "../common/errors.js";
+import { withoutKeys } from "../common/secrets.js";
 import { listOf } from "../common/text.js";
 import type { EventOf } from "../engine/events.js";
 import type { Settings } from "../engine/settings.js";
+import type { RunState } from "../engine/state.js";
 import type { FlowAgent, FlowPlan } from "../plan/schema.js";
+import { forecast } from "./forecast.js";
 import type { Session } from "./session.js";
 
-export type Leave = Pick<EventOf<"plan.accepted">, "access" | "yoloRoles" | "checks">;
+export type Leave = Pick<EventOf<"plan.accepted">, "access" | "yoloRoles" | "checks" | "expectedMs">;
 
 export interface Proposal {
   plan: FlowPlan;
@@ -17,13 +20,13 @@ export interface Proposal {
   /** A planner's commands need consent; the user's own do not. */
   byPlanner: boolean;
   settings: Settings;
-  /** Roles that have been granted full access already. */
-  yoloRoles: ReadonlySet<string>;
+  /** The run that it joins, if that exists yet. */
+  run?: RunState;
 }
 
 /** The roles that covey's own ops for a plan may need. */
-export function ownMembers(plan: Pick<FlowPlan, "operations" | "synthesis">, { maxRounds }: Settings) {
-  const replans = maxRounds > 1 && plan.operations.some(({ control }) => control);
+export function ownMembers(plan: Pick<FlowPlan, "operations" | "synthesis">, { maxRounds, check }: Settings) {
+  const replans = maxRounds > 1 && (check !== undefined || plan.operations.some(({ control }) => control));
   return [...(replans ? [{ role: "orchestrator" }] : []), ...(plan.synthesis ? [{ role: "synthesizer" }] : [])];
 }
 
@@ -35,7 +38,7 @@ export async function review(proposal: Proposal, session: Session, signal: Abort
   const roles = [...new Set(plan.agents.map(({ role }) => role))].map((name) => roleNamed(project.roles, name));
   let { access } = settings;
 
-  const yoloRoles = new Set(proposal.yoloRoles);
+  const yoloRoles = new Set(proposal.run?.yoloRoles);
   for (const { name, yolo, origin, source } of roles) {
     if (!yolo || access === "full" || yoloRoles.has(name)) continue;
     const asks = `The role "${name}" (${source}) asks for full access, to change files and run commands.`;
@@ -58,12 +61,21 @@ export async function review(proposal: Proposal, session: Session, signal: Abort
   const checks = trusted || (await agrees(`The planner wrote these checks:${commands}\nRun them?`));
   if (!checks) progress.notice("warning", `The planner's checks will not run without --access full:${commands}`);
 
+  if (access !== "read" || yoloRoles.size > 0) await checkWorktrees(settings, session);
   await crew.prepare([...plan.agents, ...ownMembers(plan, settings)]);
   await warnUnlessSandboxed(
     plan.agents.filter(({ role }) => access === "full" || yoloRoles.has(role)),
     session,
   );
-  return { access, yoloRoles: [...yoloRoles], checks };
+  const { expectedMs } = forecast(plan, settings.concurrency, session, proposal.run);
+  return { access, yoloRoles: [...yoloRoles], checks, expectedMs };
+}
+
+/** Throws a `CoveyError` if agents are to edit in worktrees, and the project's repository cannot give them any. */
+export async function checkWorktrees({ inPlace }: Settings, { project }: Session): Promise<void> {
+  if (inPlace) return;
+  const { checkRepository } = await import("../workspace/worktrees/open.js");
+  await checkRepository({ projectDir: project.dir, env: withoutKeys(project.env) });
 }
 
 async function warnUnlessSandboxed(agents: FlowAgent[], { crew, project, progress }: Session): Promise<void> {

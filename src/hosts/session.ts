@@ -1,7 +1,11 @@
 /** What one process needs to run a run, gathered from the caller's options. */
+
+import { setMaxListeners } from "node:events";
 import { resolve } from "node:path";
+import { CoveyError } from "../common/errors.js";
+import { didYouMean } from "../common/nearest.js";
 import type { Config } from "../config/load.js";
-import type { Settings } from "../engine/settings.js";
+import { Settings } from "../engine/settings.js";
 import type { AgentTool } from "../tools/agent-tool.js";
 import { userTools } from "../tools/user-tool.js";
 import { Crew } from "./crew.js";
@@ -29,7 +33,10 @@ export async function inSession<T>(
   progress: Progress,
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
-  const { signal = new AbortController().signal } = options;
+  refuseUnknown(options);
+  // A signal of its own, which any number may listen to.
+  const signal = AbortSignal.any(options.signal ? [options.signal] : []);
+  setMaxListeners(0, signal);
   const user = oneAtATime(options.user ?? {});
   for (const warning of project.warnings) progress.notice("warning", warning);
   const tools = await userTools(options.tools, user.confirm);
@@ -50,6 +57,18 @@ export async function inSession<T>(
   } finally {
     await crew.close();
   }
+}
+
+const OPTIONS = [
+  ...Object.keys(Settings.shape),
+  ...["cwd", "env", "signal", "user", "download", "tools", "contextPaths", "diff", "base"],
+  ...["dryRun", "reuse", "inputs", "parts", "synthesis", "context", "from", "answers", "onRun"],
+];
+
+/** A cap that is misspelt must not pass for no cap. */
+function refuseUnknown(options: RunOptions): void {
+  const [name] = Object.entries(options).find(([name, value]) => value !== undefined && !OPTIONS.includes(name)) ?? [];
+  if (name) throw new CoveyError(`There is no option "${name}".${didYouMean(name, OPTIONS)}`);
 }
 
 async function serversIn(file: string | undefined, { dir }: Project, progress: Progress): Promise<Session["servers"]> {

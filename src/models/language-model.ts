@@ -70,6 +70,7 @@ async function callOnce(
     streaming = true;
     const { reply, metadata } = await readReply(stream, watchdog.signal, (part) => {
       watchdog.feed();
+      if (part.type.endsWith("-start") && part.type !== "stream-start") request.onStart?.();
       if (part.type === "text-delta" && part.delta) request.onText?.(part.delta);
     });
     return { ...reply, parts: signed([...(dialect?.lateParts?.(metadata) ?? []), ...reply.parts], spec) };

@@ -56,6 +56,8 @@ export interface ModelRequest {
   /** Give up when the model sends nothing for this long. */
   idleMs: number;
   signal: AbortSignal;
+  /** Called once the model has read the request and begun to reply. */
+  onStart?(): void;
   onText?(delta: string): void;
 }
 

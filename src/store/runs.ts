@@ -29,7 +29,7 @@ export class RunFolder {
   }
 }
 
-function runsDir(projectDir: string): string {
+export function runsDir(projectDir: string): string {
   return join(projectDir, ".covey", "runs");
 }
 

@@ -31,6 +31,8 @@ export interface ToolContext {
   /** The environment for commands, already without keys. */
   env: Env;
   signal: AbortSignal;
+  /** In a worktree: resolves to why a change to this project file would not reach the result, if it would not. */
+  whyUnkept?(name: string): Promise<string | undefined>;
 }
 
 /** A refusal or failure. The model gets `error: ` and the message, which says what to do instead. */

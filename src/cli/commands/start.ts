@@ -32,9 +32,9 @@ export function addStartCommands(program: Command): void {
     "run review-diff",
     'run fix-tests --set test="pytest -x" --access full',
   ]).option("--reuse <run>", "skip the ops that are unchanged since that run");
-  startFlags(setFlag(run)).action(async (typed: string, flags: StartFlags & PlanFlags) => {
+  startFlags(setFlag(run)).action(async (typed: string, { set, ...flags }: StartFlags & PlanFlags) => {
     const [{ runPlan }, plan] = await Promise.all([library(), typedPlan(typed, flags)]);
-    await attend(flags, (session) => runPlan(plan, { ...startOptions(flags), ...session, inputs: flags.set }));
+    await attend(flags, (session) => runPlan(plan, { ...startOptions(flags), ...session, inputs: set }));
   });
 
   const fanout = addCommand(
@@ -59,9 +59,10 @@ export function addStartCommands(program: Command): void {
     .option("--brief <text>", "text that every worker gets")
     .option("--each <glob>", "one worker for each file that matches, as {{item}} in the goal")
     .option(...SYNTHESIS);
-  startFlags(swarm).action(async (typed: string[], flags: StartFlags & GoalFlags & { brief?: string }) => {
-    const [{ swarm }, goals] = await Promise.all([library(), readGoals(typed, flags)]);
-    await attend(flags, (session) => swarm(goals, { ...startOptions(flags), ...session, context: flags.brief }));
+  startFlags(swarm).action(async (typed: string[], all: StartFlags & GoalFlags & { brief?: string }) => {
+    const { goalsFile, each, brief, ...flags } = all;
+    const [{ swarm }, goals] = await Promise.all([library(), readGoals(typed, { cwd: flags.cwd, goalsFile, each })]);
+    await attend(flags, (session) => swarm(goals, { ...startOptions(flags), ...session, context: brief }));
   });
 
   const agent = addCommand(program, "agent <prompt>", "run one agent, which may spawn a swarm", [
@@ -70,9 +71,9 @@ export function addStartCommands(program: Command): void {
   ])
     .option("--run <run>", "talk on with an agent of this earlier run")
     .option("--as <agent>", "which agent of that run");
-  startFlags(agent).action(async (typed: string, flags: StartFlags & { run?: string; as?: string }) => {
-    if (!flags.run !== !flags.as) throw new CoveyError("--run and --as go together: name the run, and its agent.");
-    const from = flags.run && flags.as ? { run: flags.run, agent: flags.as } : undefined;
+  startFlags(agent).action(async (typed: string, { run, as, ...flags }: StartFlags & { run?: string; as?: string }) => {
+    if (!run !== !as) throw new CoveyError("--run and --as go together: name the run, and its agent.");
+    const from = run && as ? { run: run, agent: as } : undefined;
     const [{ agent }, prompt] = await Promise.all([library(), readGoal(typed)]);
     await attend(flags, (session) => agent(prompt, { ...startOptions(flags), ...session, from }));
   });

@@ -33,6 +33,8 @@ export class Board {
   caps?: EventOf<"started">["caps"];
   usage: UsageSummary = { steps: 0, input_tokens: 0, output_tokens: 0, cached_tokens: 0, cost_usd: 0 };
   download?: EventOf<"download">;
+  /** What `elapsed` will likely be when the run ends. */
+  endsAt?: number;
   private clock = { ms: 0, at: 0 };
 
   take(event: RunEvent, now: number): void {
@@ -51,6 +53,9 @@ export class Board {
       case "op":
         this.usage = event.usage;
         this.update(event.op, now);
+        break;
+      case "forecast":
+        this.endsAt = event.remaining_ms && this.clock.ms + event.remaining_ms;
         break;
       case "activity":
         Object.assign(this.entries.get(event.op_id) ?? {}, { activity: event.activity });

@@ -115,12 +115,18 @@ function doing({ op, activity, question, workers }: Entry, { entries }: Board): 
   }
 }
 
-function progress({ byStatus, entries }: Board, { paint, columns }: Canvas): string[] {
+function progress(board: Board, { paint, columns, now }: Canvas): string[] {
+  const { byStatus, entries, endsAt = 0 } = board;
+  const left = endsAt - board.elapsed(now);
   const others = WORDS.filter(([status]) => byStatus[status].size > 0).map(([status, word]) =>
     paintStatus(paint, status, `${grouped(byStatus[status].size)} ${word}`),
   );
   const done = paint("bold", `${grouped(byStatus.ok.size)} of ${count(entries.size, "op")} ok`);
-  return pack([done, ...others], paint("dim", " · "), columns);
+  return pack(
+    [done, ...others, ...(left >= 1000 ? [paint("dim", `about ${duration(left)} left`)] : [])],
+    paint("dim", " · "),
+    columns,
+  );
 }
 
 /** Each thing that is spent. One that has a cap shows it, with a gauge where there is room. */

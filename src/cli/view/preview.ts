@@ -42,7 +42,7 @@ export async function preview(
   }
 }
 
-async function describe({ plan, access: { granted, needed }, caps, checks }: PlanPreview): Promise<string[]> {
+async function describe({ plan, access: { granted, needed }, caps, checks, estimate }: PlanPreview): Promise<string[]> {
   const paint = painter(process.stderr);
   const width = pageWidth();
   const fact = (name: string, text: string) => (text ? wrap(text, paint("dim", name.padEnd(8))) : []);
@@ -73,6 +73,12 @@ async function describe({ plan, access: { granted, needed }, caps, checks }: Pla
     ...fact("Models", fits ? "" : modelsOf(plan)),
     ...fact("Access", access),
     ...fact("Caps", limits.filter(Boolean).join(" · ")),
+    ...fact(
+      "Likely",
+      estimate
+        ? `${[duration(estimate.duration_ms), ...(estimate.cost_usd === null ? [] : [dollars(estimate.cost_usd)])].join(" and ")} a round, going by past runs`
+        : "",
+    ),
     ...fact("Checks", checks.map(spelledOut).join("\n")),
   ];
 }

@@ -9,6 +9,7 @@ import { describeStorageFault, isStorageFault } from "../../store/faults.js";
 import { type Message, watchInbox } from "../../store/inbox.js";
 import type { Lock } from "../../store/lock.js";
 import { writeAtomically } from "../../workspace/files.js";
+import { learnFrom } from "../forecast.js";
 import { preview } from "../preview.js";
 import { type RunResult, resultOf, summariseQuestion } from "../result.js";
 import { review } from "../review.js";
@@ -60,6 +61,7 @@ class Driver {
   async run(lock: Lock): Promise<RunResult> {
     const { state, ledger } = this;
     const { signal } = this.session;
+    const began = Date.now();
     const stopWatching = watchInbox(lock, (message) => this.take(message), this.fail);
     signal.addEventListener("abort", this.cancel);
     if (signal.aborted) this.cancel();
@@ -69,6 +71,7 @@ class Driver {
       // An answer that came now would be recorded and never acted on. Its sender resumes the run instead.
       stopWatching();
       await this.ops.close();
+      this.save(() => learnFrom(state, this.session.project.dir, began));
       await this.workspace.close(this.fault ?? ending).catch(this.fail);
       if (state.proposal) this.savePlan();
       ledger.record({ type: "run.ended", ...(this.fault ?? ending) });
@@ -188,7 +191,7 @@ class Driver {
   }
 
   private async review(signal: AbortSignal): Promise<void> {
-    const { proposal, settings, yoloRoles, id } = this.state;
+    const { proposal, settings, id } = this.state;
     if (!proposal) return;
     const { plan, planner } = proposal;
     try {
@@ -196,7 +199,11 @@ class Driver {
       const change = await preview(this.state, this.session, signal);
       if (signal.aborted) return;
       if (change) return this.ledger.record(change);
-      const leave = await review({ plan, byPlanner: planner !== undefined, settings, yoloRoles }, this.session, signal);
+      const leave = await review(
+        { plan, byPlanner: planner !== undefined, settings, run: this.state },
+        this.session,
+        signal,
+      );
       if (signal.aborted) return;
       this.ledger.record({ type: "plan.accepted", ...leave });
       this.savePlan();
@@ -212,8 +219,12 @@ class Driver {
   private savePlan(): void {
     const { proposal } = this.state;
     const plan = proposal && this.state.rounds === 1 ? proposal.plan : currentPlan(this.state);
+    if (plan.operations.length > 0) this.save(() => writeAtomically(this.ledger.folder.plan, planToYaml(plan)));
+  }
+
+  private save(write: () => void): void {
     try {
-      if (plan.operations.length > 0) writeAtomically(this.ledger.folder.plan, planToYaml(plan));
+      write();
     } catch (error) {
       this.fail(error);
     }

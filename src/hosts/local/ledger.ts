@@ -5,12 +5,17 @@ import { lookUp, parentOf, type RunState, unanswered } from "../../engine/state.
 import { Journal } from "../../store/journal.js";
 import type { Position } from "../../store/lines.js";
 import type { RunFolder } from "../../store/runs.js";
+import { remainingMs } from "../forecast.js";
 import type { Progress } from "../progress.js";
 import { capsOf, summariseOp, summariseQuestion, summariseUsage } from "../result.js";
+
+/** A forecast looks at every op, so it is made no more often than this. */
+const FORECAST_MS = 1000;
 
 export class Ledger {
   private readonly journal: Journal;
   private announced = false;
+  private forecast = { at: 0, known: false };
   /** Hears of each failure to write the journal. */
   onFailure: (error: unknown) => void = () => {};
 
@@ -30,6 +35,7 @@ export class Ledger {
     if (fact.type === "plan.accepted" && state.proposal) {
       progress.emit({ type: "plan", plan: state.proposal.plan, round: state.proposal.planner?.round ?? 1 });
     }
+    if (fact.type === "plan.accepted") this.forecast.at = 0;
     apply(state, event);
     this.journal.append(event);
     if (this.announced) this.announceOps();
@@ -61,6 +67,11 @@ export class Ledger {
     for (const op of changed)
       this.progress.emit({ type: "op", op: summariseOp(op, !stopping), usage: summariseUsage(spent) });
     changed.clear();
+    const { lastAt } = this.state;
+    if (lastAt - this.forecast.at < FORECAST_MS) return;
+    const remaining_ms = remainingMs(this.state);
+    if (remaining_ms !== undefined || this.forecast.known) this.progress.emit({ type: "forecast", remaining_ms });
+    this.forecast = { at: lastAt, known: remaining_ms !== undefined };
   }
 
   synced(): Promise<void> {

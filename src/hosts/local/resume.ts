@@ -1,7 +1,7 @@
 /** Takes over a run whose process has stopped or died. */
 import { rootOf } from "../../agents/assign.js";
 import { CoveyError } from "../../common/errors.js";
-import { count } from "../../common/text.js";
+import { count, listOf } from "../../common/text.js";
 import { currentPlan } from "../../engine/rounds.js";
 import type { Settings } from "../../engine/settings.js";
 import type { Op, RunState } from "../../engine/state.js";
@@ -12,7 +12,7 @@ import { findRunFolder, type RunFolder } from "../../store/runs.js";
 import { readTranscript } from "../../store/transcript.js";
 import { endProcesses } from "../../workspace/processes.js";
 import type { RunOptions } from "../options.js";
-import { type Run, watchable } from "../progress.js";
+import { type Progress, type Run, watchable } from "../progress.js";
 import { openProject, settingsFrom } from "../project.js";
 import { resultOf } from "../result.js";
 import { ownMembers } from "../review.js";
@@ -43,6 +43,7 @@ export function resume(run: string, options: ResumeOptions = {}): Run {
         progress.notice("info", `Run ${state.id} is already finished, so nothing was run again.`);
         return await resultOf(state, folder, false);
       }
+      requireGiven(state, options, progress);
       await endProcesses({ runId: state.id });
       const settings = settingsFrom(state.settings, options, project.env);
       return await inSession(project, settings, options, progress, async (session) => {
@@ -60,6 +61,17 @@ export function resume(run: string, options: ResumeOptions = {}): Run {
       lock.release();
     }
   });
+}
+
+/** A model object's name could mean another server here, so nothing stands in for it unasked. */
+function requireGiven({ id, job, settings }: RunState, options: ResumeOptions, progress: Progress): void {
+  if (job.givenModel !== undefined && job.givenModel === settings.model && options.model === undefined) {
+    throw new CoveyError(
+      `Run ${id} began on a model object (${job.givenModel}). Pass it again, or name a model with --model.`,
+    );
+  }
+  const missing = job.givenTools?.filter((name) => !options.tools?.[name]) ?? [];
+  if (missing.length > 0) progress.notice("warning", `The run began with tools that it now lacks: ${listOf(missing)}.`);
 }
 
 /** The usage of a step whose reply reached the transcript just before the process died. */

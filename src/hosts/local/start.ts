@@ -13,7 +13,7 @@ import type { StartOptions } from "../options.js";
 import { type Run, watchable } from "../progress.js";
 import { inheritedDepth, openProject, type Project, settingsFrom } from "../project.js";
 import type { RunResult } from "../result.js";
-import { review } from "../review.js";
+import { checkWorktrees, review } from "../review.js";
 import { inSession, type Session } from "../session.js";
 import { drive } from "./driver.js";
 import { Ledger } from "./ledger.js";
@@ -68,13 +68,9 @@ async function start(
   const { project, crew, progress, signal } = session;
   const { plan } = job;
   const leave =
-    plan &&
-    (await review(
-      { plan, byPlanner: false, talk: job.command === "agent", settings, yoloRoles: new Set() },
-      session,
-      signal,
-    ));
+    plan && (await review({ plan, byPlanner: false, talk: job.command === "agent", settings }, session, signal));
   // The planner is not paid for a plan whose workers, on the run's model, could not start.
+  if (!plan && settings.access !== "read") await checkWorktrees(settings, session);
   if (!plan) await crew.prepare([{ role: "orchestrator" }, { role: "generalist" }]);
 
   if (crew.defaultSpec === "local" && !settings.model) progress.notice("warning", SMALL_MODEL);
@@ -86,7 +82,11 @@ async function start(
     at: Date.now(),
     id: folder.id,
     settings: { ...settings, model: crew.defaultSpec },
-    job,
+    job: {
+      ...job,
+      givenModel: typeof options.model === "object" ? settings.model : undefined,
+      givenTools: options.tools && Object.keys(options.tools),
+    },
   };
   const { lock, end } = await fill(folder, created, options, project, furnish);
   try {
