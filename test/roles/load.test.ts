@@ -2,7 +2,7 @@ import { symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import { describe, expect, test } from "vitest";
 import { loadRoles } from "../../src/agents/roles/load.js";
-import { needsEdit, roleAllows, roleSpawns } from "../../src/agents/roles/role.js";
+import { needsEdit, roleAllows, roleDenies, roleSpawns } from "../../src/agents/roles/role.js";
 import { describeRoster } from "../../src/agents/roles/roster.js";
 import { tempDir } from "../support/files.js";
 
@@ -67,6 +67,30 @@ describe("front matter", () => {
   });
 
   test.each([
+    ["a heading", `# Helper\n\n${file("tools: Read")}`],
+    ["a code fence round the file", `~~~markdown\n${file("tools: Read")}~~~\n`],
+    ["a code fence round itself", "```yaml\n---\ntools: Read\n---\n```\nThe prompt."],
+    ["no opening line", "description: A role\ntools: Read\n---\nThe prompt."],
+  ])("keeps its limits with %s", async (_, text) => {
+    expect(await loadOne(text)).toMatchObject({ tools: ["read_file"], prompt: "The prompt." });
+  });
+
+  test.each([
+    `${file()}Write files like:\n~~~\n${file("tools: Read")}~~~`,
+    "# Helper\n---\n\nTools: use what you need.\n\n---\nMore.",
+  ])("is not seen in the prompt %j", async (text) => expect((await loadOne(text)).tools).toBeUndefined());
+
+  test("that only denies leaves every other tool, and names one as its server does", async () => {
+    const role = await loadOne(file("disallowedTools: mcp__t__db.drop, Task, send_mail"));
+    const tools = ["mcp__t__db_drop", "mcp__t__db_read", "swarm_spawn", "swarm_answer", "send_mail", "in_stock"];
+    expect(tools.filter((tool) => roleAllows(role, tool))).toEqual(["mcp__t__db_read", "in_stock"]);
+    expect([roleDenies(role, "swarm_spawn"), roleSpawns(role)]).toEqual([true, false]);
+    const listing = await loadOne(file("tools: Read\ndisallowedTools: Bash"));
+    expect([roleAllows(listing, "in_stock"), roleDenies(listing, "swarm_spawn")]).toEqual([false, false]);
+  });
+
+  test.each([
+    ["default", "inherit"],
     ["claude-opus-4-6", "opus"],
     ["claude/opus", "claude-code/opus"],
     ["openai/gpt-5", "openai/gpt-5"],
@@ -151,6 +175,9 @@ describe("names", () => {
 describe("a bad file", () => {
   test.each([
     ["---\ntools: Read\nThe prompt.", /no closing/],
+    [file("description: Use when: stuck\n---\nOr lost.\ntools: Read"), /"tools" is outside its front matter/],
+    [`Here is your agent:\n${file("tools: Read")}`, /"tools" is outside its front matter/],
+    ["name: implementer\ntools: Read\n\nThe prompt.", /no closing/],
     [file("tools: [Read"), /not valid YAML/],
     [file("tools: Read\ntools: Bash"), /set twice/],
     [file("description: a: b\n  tools: Read"), /indented/],

@@ -12,21 +12,63 @@ export const IDLE_KEYS = ["color", "mode", "temperature", "hooks", "skills", "me
 
 const MAX_HEADER_LINES = 1000;
 
+const KNOWN_KEYS = [...LIMIT_KEYS, ...ROLE_KEYS, ...IDLE_KEYS];
+
+const isFence = (line = "") => /^-{3,}\s*$/.test(line);
+const isCodeFence = (line = "") => /^\s*(```|~~~)/.test(line);
+const keyOf = (line = "") => plain(/^["']?([\w-]+)["']? *:/.exec(line)?.[1] ?? "");
+/** Prose may say "Tools:" too, but not in lower case. */
+const setsKey = (keys: string[], line = "") => keys.includes(keyOf(line)) && !/^[A-Z]/.test(line);
+
 export function splitFrontMatter(text: string): { fields: Fields; body: string } {
   const lines = text.replace(/^\s*(<!--.*?-->\s*)?(?=---)/s, "").split("\n");
-  const isFence = (line = "") => /^-{3,}\s*$/.test(line);
-  if (!isFence(lines[0])) return { fields: new Map(), body: text.trim() };
-  const end = lines.findIndex((line, index) => index > 0 && isFence(line));
+  const start = headerStart(lines);
+  const { fields, body } = start === undefined ? { fields: new Map(), body: lines } : splitAt(start, lines);
+  const stray = strayLimits(body).find((key) => !fields.has(key));
+  if (stray) {
+    throw new CoveyError(
+      `A line that sets "${stray}" is outside its front matter. Start the file with "---", and have no other such ` +
+        "line before the last key. If the line is an example, put it in a code block.",
+    );
+  }
+  return { fields, body: body.join("\n").trim() };
+}
+
+/** The first line of keys. A heading or a code fence may come before the opening `---`, which may be missing. */
+function headerStart(lines: string[]): number | undefined {
+  if (isFence(lines[0])) return 1;
+  const first = lines.findIndex((line) => !(/^\s*(#|$)/.test(line) || isCodeFence(line) || isFence(line)));
+  const isOpened = isFence(lines[first - 1]) && KNOWN_KEYS.includes(keyOf(lines[first]));
+  if (!isOpened && !setsKey(KNOWN_KEYS, lines[first])) return undefined;
+  return lines.slice(first).some((line) => isFence(line) || setsKey(LIMIT_KEYS, line)) ? first : undefined;
+}
+
+/** The limits in a prompt that look like the rest of a front matter: outside code blocks, and above a `---`. */
+function strayLimits(body: string[]): string[] {
+  let inCode = false;
+  const prose = body.filter((line) => {
+    if (isCodeFence(line)) inCode = !inCode;
+    return !inCode;
+  });
+  const above = prose.slice(0, prose.findLastIndex(isFence) + 1);
+  return above.filter((line) => setsKey(LIMIT_KEYS, line)).map(keyOf);
+}
+
+function splitAt(start: number, lines: string[]): { fields: Fields; body: string[] } {
+  const end = lines.findIndex((line, index) => index >= start && isFence(line));
   if (end < 0) throw new CoveyError('Its front matter has no closing "---" line.');
   if (end > MAX_HEADER_LINES) throw new CoveyError(`Its front matter is over ${MAX_HEADER_LINES} lines.`);
-  const header = lines.slice(1, end);
+  const header = lines.slice(start, end);
   const fields = new Map<string, unknown>();
   for (const [key, value] of yamlEntries(header.join("\n")) ?? sloppyEntries(header)) {
     if (!fields.has(plain(key))) fields.set(plain(key), value);
     else if (LIMIT_KEYS.includes(plain(key))) throw new CoveyError(`"${key}" is set twice. Keep one.`);
   }
-  const body = lines.slice(end + 1).join("\n");
-  return { fields, body: body.trim() };
+  const body = lines.slice(end + 1);
+  if (!lines.slice(0, start).some(isCodeFence)) return { fields, body };
+  // The code block that it opened ends with the front matter, or else with the file.
+  const closing = isCodeFence(body[0]) ? 0 : body.findLastIndex(isCodeFence);
+  return { fields, body: body.filter((_, index) => index !== closing) };
 }
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
@@ -60,7 +102,7 @@ function sloppyEntries(header: string[]): [string, unknown][] {
     const [, indent, key = "", rest = ""] = /^(\s*)["']?([\w-]+)["']? *:(.*)$/.exec(line) ?? [];
     const open = blocks.at(-1);
     const inDescription = plain(open?.key ?? "") === "description";
-    const known = [LIMIT_KEYS, ROLE_KEYS, IDLE_KEYS].some((keys) => keys.includes(plain(key)));
+    const known = KNOWN_KEYS.includes(plain(key));
     if (indent === "" && (known || !inDescription)) blocks.push({ key, lines: [rest] });
     else if (LIMIT_KEYS.includes(plain(key)) && !/^\s*[|>]/.test(open?.lines[0] ?? "")) {
       throw new CoveyError(`Its front matter is not valid YAML, and "${key}" is indented. Put it at the line's start.`);

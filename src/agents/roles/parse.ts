@@ -48,6 +48,7 @@ function modelOf(value: unknown, folder: RoleFolder, warn: Warn): string | undef
   }
   if (/^(opus|sonnet|haiku|inherit)$/i.test(spec)) return spec.toLowerCase();
   if (folder.tool === "covey") return spec;
+  if (spec.toLowerCase() === "default") return "inherit";
   // Claude Code also takes full names, such as claude-opus-4-6, which say nothing of a provider.
   if (!spec.includes("/")) return /opus|sonnet|haiku/i.exec(spec)?.[0].toLowerCase() ?? spec;
   return spec.replace(/^claude(_code)?\//, "claude-code/");

@@ -15,6 +15,8 @@ export interface Role {
   tools?: string[];
   /** Exceptions to the patterns in `tools`. */
   deniedTools?: string[];
+  /** Its file only takes tools away, so it also has those that `tools` cannot list, such as a library user's own. */
+  allButDenied?: boolean;
   /** The file's path. */
   source: string;
   origin: "project" | "user" | "built-in";
@@ -31,8 +33,14 @@ export function roleAllows(role: Role, toolName: string): boolean {
   if (ALWAYS_ALLOWED.includes(toolName)) return true;
   if (toolName === "add_context") return roleAllows(role, "read_file");
   if (toolName === "swarm_answer") return roleAllows(role, "swarm_spawn");
-  const covers = (pattern: string) => matches(pattern, toolName);
-  return (role.tools?.some(covers) ?? true) && !role.deniedTools?.some(covers);
+  const listed = role.allButDenied || (role.tools?.some((pattern) => matches(pattern, toolName)) ?? true);
+  return listed && !roleDenies(role, toolName);
+}
+
+/** Whether the role takes the tool away by name, and does not just leave it out of a list. */
+export function roleDenies(role: Role, toolName: string): boolean {
+  if (toolName === "swarm_answer") return roleDenies(role, "swarm_spawn");
+  return role.deniedTools?.some((pattern) => matches(pattern, toolName)) ?? false;
 }
 
 /** Spawning multiplies cost, so a role must ask for it by name. */
@@ -41,7 +49,7 @@ export function roleSpawns(role: Role): boolean {
 }
 
 /** Whether a plan with this role is pointless under read access. */
-export function needsEdit(role: Role): boolean {
+export function needsEdit(role: Pick<Role, "name">): boolean {
   return role.name === "implementer";
 }
 

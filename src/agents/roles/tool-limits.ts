@@ -1,4 +1,5 @@
 import { CoveyError } from "../../common/errors.js";
+import { safeName } from "../../tools/mcp/adapt.js";
 import { type Fields, isRecord } from "./front-matter.js";
 import { matches, type Role } from "./role.js";
 
@@ -34,7 +35,7 @@ interface Limit {
  * Every limit in a role's front matter, in covey's names. Where covey cannot express one exactly, as with
  * `Bash(git:*)` or `bash: ask`, the role loses the whole tool.
  */
-export function toolLimits(fields: Fields): Pick<Role, "tools" | "deniedTools"> {
+export function toolLimits(fields: Fields): Pick<Role, "tools" | "deniedTools" | "allButDenied"> {
   const limits = [...fields].flatMap(([key, value]) => (value === null ? [] : (limitOf(key, value) ?? [])));
   const denied = [...new Set(limits.flatMap((limit) => limit.denied))];
   const lists = limits.flatMap(({ allowed }) => (allowed ? [allowed] : []));
@@ -44,7 +45,7 @@ export function toolLimits(fields: Fields): Pick<Role, "tools" | "deniedTools"> 
   const tools = [...new Set(lists.length > 0 ? lists.flat() : [...READING, ...CHANGING, "mcp__*"])].filter(
     (name) => lists.every((list) => covered(name, list)) && !covered(name, denied),
   );
-  return denied.length > 0 ? { tools, deniedTools: denied } : { tools };
+  return denied.length > 0 ? { tools, deniedTools: denied, allButDenied: lists.length === 0 } : { tools };
 }
 
 function limitOf(key: string, value: unknown): Limit | undefined {
@@ -122,7 +123,7 @@ function coveyName(name: string): string {
   const lower = name.toLowerCase();
   const own = TOOL_NAMES.find((tool) => tool === lower || OTHER_NAMES[tool]?.includes(lower));
   const isWholeServer = name.startsWith("mcp__") && name.split("__").length === 2 && !name.endsWith("*");
-  return own ?? (isWholeServer ? `${name}__*` : name);
+  return own ?? (isWholeServer ? `${name}__*` : name).split("*").map(safeName).join("*");
 }
 
 function listText(value: unknown): string {

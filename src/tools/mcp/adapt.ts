@@ -7,9 +7,14 @@ import { isFields } from "../arguments.js";
 const LONGEST_NAME = 64;
 const HASH_CHARS = 8;
 
+/** `text` in the characters that a tool's name may have. */
+export function safeName(text: string): string {
+  return text.replace(/[^\w-]/g, "_");
+}
+
 /** The name that roles use. */
 export function fullName(server: string, tool: string): string {
-  return `mcp__${server}__${tool}`.replace(/[^\w-]/g, "_");
+  return safeName(`mcp__${server}__${tool}`);
 }
 
 /** The full name, unless it is too long or taken. */
