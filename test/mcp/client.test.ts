@@ -9,6 +9,7 @@ import { readMcpConfig } from "../../src/config/mcp-file.js";
 import { runPlan } from "../../src/index.js";
 import { offeredSchema } from "../../src/tools/mcp/adapt.js";
 import { openMcpTools } from "../../src/tools/mcp/open.js";
+import { targetOf } from "../../src/tools/mcp/target.js";
 import { ToolError } from "../../src/tools/tool.js";
 import { endProcesses } from "../../src/workspace/processes.js";
 import { tempDir } from "../support/files.js";
@@ -62,6 +63,26 @@ test("a server that hangs or dies is a tool error, and serves the next call", as
   const hanging = patient.use("hang", {}, stop);
   stop.abort(new Error("stopped"));
   await expect(hanging).rejects.toThrow("stopped");
+});
+
+test("only a call that never ran is said to be refused", async () => {
+  const { use } = await open({ toy: { ...toy, args: [join(import.meta.dirname, "careless-server.mjs")] } });
+  expect(await use("send")).toBe("Sent.");
+  await expect(use("crash")).rejects.toThrow(/lost the database.*may or may not/s);
+  await expect(use("picky")).rejects.toThrow(/refused the call: .*no such field/);
+});
+
+test.each([
+  [["--api-key", "first-value", "/srv/notes"], "--api-key [secret] /srv/notes"],
+  [["--api-key=first-value", "/srv/notes"], "--api-key=[secret] /srv/notes"],
+  [["--header", "Authorization: Bearer first-value"], "--header Authorization: Bearer [secret]"],
+  [["--header=X-Api-Key:first-value"], "--header=X-Api-Key:[secret]"],
+  [["-e", "DB_TOKEN=first-value", "-e", "MODE=read-only"], "-e DB_TOKEN=[secret] -e MODE=read-only"],
+  [["https://example.test/mcp?token=first-value"], "https://example.test/mcp?token=[secret]"],
+  [["--no-auth", "--read-only", "--author", "Some Author"], "--no-auth --read-only --author Some Author"],
+])("the arguments %j come back as %s", (args, shown) => {
+  const { redact } = targetOf({ command: "server", args, env: { GIT_AUTHOR_NAME: "Some Author" } }, "/", {});
+  expect(redact(args.join(" "))).toBe(shown);
 });
 
 test("each server that cannot start is a warning, and stops no other", async () => {

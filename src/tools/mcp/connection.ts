@@ -5,6 +5,7 @@ import {
   type CallToolResult,
   Client,
   ProtocolError,
+  ProtocolErrorCode,
   SdkError,
   SdkErrorCode,
   StreamableHTTPClientTransport,
@@ -27,6 +28,12 @@ const MOST_TIMEOUTS = 10;
 const MOST_STARTS = 4;
 const PARTING_MS = 500;
 const STDERR_CHARS = 4000;
+/** The errors which say that the tool was never run. */
+const REFUSALS: number[] = [
+  ProtocolErrorCode.InvalidRequest,
+  ProtocolErrorCode.MethodNotFound,
+  ProtocolErrorCode.InvalidParams,
+];
 
 interface Link {
   client: Client;
@@ -56,7 +63,7 @@ export class Connection {
   }
 
   /** Rejects with a `ToolError`, unless `signal` has fired. */
-  async call(tool: string, input: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult> {
+  async call(tool: Tool, input: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult> {
     const link = this.current();
     await unlessAborted(link.ready, signal);
     const seconds = this.entry.tool_timeout ?? TOOL_SECONDS;
@@ -64,15 +71,19 @@ export class Connection {
     const patience = { timeout, maxTotalTimeout: timeout * MOST_TIMEOUTS, resetTimeoutOnProgress: true };
     try {
       const result = await link.client.callTool(
-        { name: tool, arguments: input },
-        { signal, onprogress() {}, ...patience },
+        { name: tool.name, arguments: input },
+        // A result is only read by a model, so one that strays from its schema is still the news that the call worked.
+        { signal, onprogress() {}, ...patience, toolDefinition: { ...tool, outputSchema: undefined } },
       );
       this.starts = 0;
       return result;
     } catch (error) {
       signal.throwIfAborted();
-      if (error instanceof ProtocolError) throw this.failure(`refused the call: ${error.message}`);
       const unknown = "The call may or may not have taken effect. Check before you repeat it, or do without this tool.";
+      if (error instanceof ProtocolError) {
+        if (REFUSALS.includes(error.code)) throw this.failure(`refused the call: ${error.message}`);
+        throw this.failure(`failed during the call: ${error.message}\n${unknown}`);
+      }
       if (isTimeout(error)) throw this.failure(`did not answer in time (tool_timeout is ${seconds} s). ${unknown}`);
       this.drop(link);
       throw this.failure(`failed during the call: ${this.explain(error, link)}\n${unknown}`);

@@ -94,7 +94,7 @@ function agentTool(name: string, listed: Tool, { name: server, entry, connection
     access: readOnly ? "read" : "edit",
     effect: readOnly ? "read" : "once",
     async run(input, { signal }) {
-      const result = await connection.call(listed.name, Arguments.parse(input), signal);
+      const result = await connection.call(listed, Arguments.parse(input), signal);
       const text = redact(resultText(result));
       if (result.isError) throw new ToolError(text);
       return text;

@@ -15,7 +15,9 @@ export interface Target {
 }
 
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
-const SECRET_NAME = /key|token|secret|passw|pass$|auth|credential|cookie|(^|_)pat$/i;
+const SECRET_NAME = /key|token|secret|passw|pass$|auth(?!or(?!i[sz]))|credential|cookie|(^|_)pat$/i;
+/** An argument that carries its own name: `--api-key=VALUE`, `TOKEN=VALUE` or `Authorization: VALUE`. */
+const NAMED_VALUE = /^([\w.-]+)(?:=|:(?!\/\/) *)(.+)$/s;
 const URL_PASSWORD = /:\/\/[^\s:/@]*:([^\s/@]+)@/;
 /** Hiding a shorter value would garble ordinary text. */
 const SHORTEST_SECRET = 8;
@@ -27,8 +29,10 @@ export function targetOf(entry: McpServerEntry, cwd: string, env: Env): Target {
   }
   const secrets = new Set<string>();
   const note = (name: string, value: string) => {
-    const secret = SECRET_NAME.test(name) ? value.replace(/^(Bearer|Basic) /i, "") : URL_PASSWORD.exec(value)?.[1];
-    if (secret && secret.length >= SHORTEST_SECRET) secrets.add(secret);
+    const named = SECRET_NAME.test(name) ? value.replace(/^(Bearer|Basic|Token) +/i, "") : undefined;
+    for (const secret of [named, URL_PASSWORD.exec(value)?.[1]]) {
+      if (secret && secret.length >= SHORTEST_SECRET) secrets.add(secret);
+    }
     return value;
   };
   const expand = (text: string, name = "") => {
@@ -45,18 +49,32 @@ export function targetOf(entry: McpServerEntry, cwd: string, env: Env): Target {
   const address: Address = entry.command
     ? {
         command: expand(entry.command),
-        // An argument's name is the flag before it.
-        args: (entry.args ?? []).map((arg, index, args) => expand(arg, /^--.*/.exec(args[index - 1] ?? "")?.[0])),
+        args: (entry.args ?? []).map((arg) => expand(arg)),
         cwd: resolve(cwd, expand(entry.cwd ?? ".")),
         env: { ...withoutKeys(env), ...expandAll(entry.env) },
       }
     : { url: httpUrl(expand(entry.url ?? "")), headers: expandAll(entry.headers) };
-  if ("url" in address) for (const [name, value] of address.url.searchParams) note(name, value);
+  for (const [name, value] of "url" in address ? address.url.searchParams : namedValues(address.args))
+    note(name, value);
 
   const longestFirst = [...secrets].sort((a, b) => b.length - a.length);
   const redact = (text: string) =>
     longestFirst.reduce((clean, secret) => clean.replaceAll(secret, "[secret]"), redactKeys(text, env));
   return { address, redact };
+}
+
+/** The values in a command line, each with what names it: a flag just before it, or a name of its own. */
+function* namedValues(args: string[]): Iterable<[name: string, value: string]> {
+  for (const [index, arg] of args.entries()) {
+    const before = args[index - 1] ?? "";
+    if (/^--?[\w.-]+$/.test(before) && !arg.startsWith("--")) yield [before, arg];
+    const [, name = "", value = ""] = NAMED_VALUE.exec(arg) ?? [];
+    // A second name may follow the first, as in `--header=Authorization: VALUE`.
+    const [, innerName = "", innerValue = ""] = NAMED_VALUE.exec(value) ?? [];
+    yield [name, value];
+    yield [innerName, innerValue];
+    for (const url of [arg, value].filter((text) => URL.canParse(text))) yield* new URL(url).searchParams;
+  }
 }
 
 function httpUrl(text: string): URL {
