@@ -12,7 +12,20 @@ interface SdkModel {
   doStream(options: never): PromiseLike<unknown>;
 }
 
-export type GivenModel = SdkModel | Model;
+const NOT_A_MODEL = 'The model must be a spec such as "openai/gpt-5", or a language model of the AI SDK.';
+
+declare const scripted: unique symbol;
+
+/** What `scriptedModel` returns, to pass as `model`. What it holds is covey's own, and may change. */
+export interface ScriptedModel {
+  readonly [scripted]: true;
+}
+
+export type GivenModel = SdkModel | ScriptedModel;
+
+function isOwn(model: GivenModel): model is ScriptedModel & Model {
+  return Boolean(model) && "call" in model && typeof model.call === "function";
+}
 
 /** Version 4 differs from 3 only in what covey neither sends nor reads: files, citations and custom parts. */
 function isUsable(model: SdkModel): model is LanguageModelV3 {
@@ -25,12 +38,15 @@ const vendorOf = ({ provider }: SdkModel) => provider.split(".")[0] ?? provider;
 /** Its name in results, and under `models:` in config. */
 export function specOfModel(model: GivenModel): string {
   if (model && "doStream" in model) return `${vendorOf(model)}/${model.modelId}`;
-  if (typeof model?.call === "function") return model.spec;
-  throw new CoveyError('The model must be a spec such as "openai/gpt-5", or a language model of the AI SDK.');
+  if (isOwn(model)) return model.spec;
+  throw new CoveyError(NOT_A_MODEL);
 }
 
 export async function givenModel(model: GivenModel, { config, env }: Project): Promise<Model> {
-  if (!("doStream" in model)) return model;
+  if (!("doStream" in model)) {
+    if (isOwn(model)) return model;
+    throw new CoveyError(NOT_A_MODEL);
+  }
   if (!isUsable(model)) {
     throw new CoveyError(
       `${specOfModel(model)} follows the AI SDK's model specification ${model.specificationVersion}, and covey takes ` +

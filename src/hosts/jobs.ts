@@ -11,6 +11,7 @@ import { type Setting, startRun } from "./local/start.js";
 import type { StartOptions } from "./options.js";
 import { acceptPlan, type InputOptions } from "./plans.js";
 import type { Run } from "./progress.js";
+import type { RunResult } from "./result.js";
 
 const DEFAULT_PARTS = 3;
 const MOST_GOALS = 100_000;
@@ -116,13 +117,29 @@ export function swarm(goals: readonly string[], options: SwarmOptions = {}): Run
   return startRun(options, (setting) => swarmJob(goals, options, setting));
 }
 
+/** Reports say nothing of a synthesis or a check, so those are left to `swarm`. */
+export interface RunSwarmOptions extends Omit<SwarmOptions, "synthesis" | "check"> {
+  /** Gets the whole result before the reports are returned: the run's id, status, usage, questions and branch. */
+  onRun?(result: RunResult): unknown;
+}
+
+/** Throws a `CoveyError` for an option whose outcome the caller would never see. */
+export function checkReportsOnly(options: SwarmOptions): void {
+  const unseen = (["synthesis", "check"] as const).find((key) => options[key]);
+  if (unseen) throw new CoveyError(`runSwarm and swarmTool give only reports, so they take no ${unseen}. Use swarm.`);
+}
+
 /**
  * `swarm`, as a model's tool call sees it: resolves to one report a goal, in goal order, or to a refusal that starts
  * with `error: `. It never rejects for a worker's fault.
  */
-export async function runSwarm(config: SwarmOptions, goals: readonly string[]): Promise<ChildReport[] | string> {
+export async function runSwarm(config: RunSwarmOptions, goals: readonly string[]): Promise<ChildReport[] | string> {
+  const { onRun, ...options } = config;
+  checkReportsOnly(options);
   try {
-    return (await swarm(goals, config)).reports;
+    const result = await swarm(goals, options);
+    await onRun?.(result);
+    return result.reports;
   } catch (error) {
     if (error instanceof SwarmRefusal) return `error: ${error.message}`;
     throw error;

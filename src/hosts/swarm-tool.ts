@@ -1,11 +1,12 @@
 /** `swarm_spawn` for an agent that covey does not run. */
 import type * as z from "zod";
-import { CoveyError } from "../common/errors.js";
 import { DEFAULT_SWARM_CONCURRENCY } from "../engine/queue.js";
 import { Settings } from "../engine/settings.js";
 import { type ChildReport, maxGoals } from "../engine/swarm.js";
 import { swarmSpawnTool } from "../tools/swarm-spawn.js";
-import { type SwarmOptions, swarm } from "./jobs.js";
+import { checkReportsOnly, type RunSwarmOptions, runSwarm } from "./jobs.js";
+import { openProject, settingsFrom } from "./project.js";
+import type { RunResult } from "./result.js";
 
 /** A tool as the AI SDK takes it. */
 export interface SwarmTool {
@@ -19,42 +20,41 @@ export interface SwarmTool {
 
 const CAPS = ["maxSteps", "maxTokens", "maxCost"] as const;
 
+/** What the next call may use. */
+type Allowance = Pick<Settings, (typeof CAPS)[number] | "maxGoals" | "swarmConcurrency">;
+
 /**
- * Each call is a run of its own, and gives its reports or a refusal that starts with `error: `.
- * The caps in `options` hold for all calls together, so calls take turns.
+ * Each call is a run of its own, and gives its reports or a refusal that starts with `error: `. It rejects for a fault
+ * that the model could not put right. The caps, from `options`, variables or config, hold for all calls together, so
+ * calls take turns.
  */
-export function swarmTool(options: SwarmOptions = {}): SwarmTool {
-  const defaults = Settings.parse({});
-  const { swarmConcurrency = DEFAULT_SWARM_CONCURRENCY, maxDepth = defaults.maxDepth } = options;
-  const limits = { maxGoals: options.maxGoals ?? maxGoals(defaults), swarmConcurrency };
-  const left = { maxSteps: options.maxSteps, maxTokens: options.maxTokens, maxCost: options.maxCost };
+export function swarmTool(options: RunSwarmOptions = {}): SwarmTool {
+  checkReportsOnly(options);
+  let allowance: Allowance | undefined;
   let last: Promise<unknown> = Promise.resolve();
 
   async function spawn(goals: string[], context: string | undefined, signal: AbortSignal) {
+    allowance ??= await allowanceOf(options);
+    const left = allowance;
     if (CAPS.some((cap) => (left[cap] ?? 1) <= 0))
       return "error: the budget for workers is spent. Do the work yourself.";
-    try {
-      const { reports, usage } = await swarm(goals, {
-        ...options,
-        ...limits,
-        ...left,
-        context: [options.context, context].filter(Boolean).join("\n\n") || undefined,
-        signal,
-      });
-      const used = {
-        maxSteps: usage.steps,
-        maxTokens: usage.input_tokens + usage.output_tokens,
-        maxCost: usage.cost_usd ?? 0,
-      };
+    const onRun = (result: RunResult) => {
+      const { steps, input_tokens, output_tokens, cost_usd } = result.usage;
+      const used = { maxSteps: steps, maxTokens: input_tokens + output_tokens, maxCost: cost_usd ?? 0 };
       for (const cap of CAPS) left[cap] = left[cap] && left[cap] - used[cap];
-      return reports;
-    } catch (error) {
-      if (error instanceof CoveyError) return `error: ${error.message}`;
-      throw error;
-    }
+      return options.onRun?.(result);
+    };
+    const joined = [options.context, context].filter(Boolean).join("\n\n") || undefined;
+    return runSwarm({ ...options, ...left, context: joined, signal, onRun }, goals);
   }
 
-  const caps = { maxGoals: limits.maxGoals, concurrency: swarmConcurrency, maxDepth };
+  // The description is needed before config can be read. A refusal names the cap that holds.
+  const defaults = Settings.parse({});
+  const caps = {
+    maxGoals: options.maxGoals ?? maxGoals(defaults),
+    concurrency: options.swarmConcurrency ?? DEFAULT_SWARM_CONCURRENCY,
+    maxDepth: options.maxDepth ?? defaults.maxDepth,
+  };
   const { description, input, run } = swarmSpawnTool(
     caps,
     ({ goals, context }, call: { abortSignal?: AbortSignal }) => {
@@ -65,4 +65,12 @@ export function swarmTool(options: SwarmOptions = {}): SwarmTool {
     },
   );
   return { description, inputSchema: input, execute: run };
+}
+
+/** A model gives the goals, so the defaults are those of a model's spawn. */
+async function allowanceOf({ onRun: _, ...options }: RunSwarmOptions): Promise<Allowance> {
+  const { config, env } = await openProject(options);
+  const settings = settingsFrom(config.settings, options, env);
+  const { maxSteps, maxTokens, maxCost, swarmConcurrency = DEFAULT_SWARM_CONCURRENCY } = settings;
+  return { maxSteps, maxTokens, maxCost, maxGoals: maxGoals(settings), swarmConcurrency };
 }

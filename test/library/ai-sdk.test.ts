@@ -176,6 +176,24 @@ describe("swarmTool", () => {
     expect(server.requests.filter(({ op }) => op)).toHaveLength(3);
   });
 
+  test("takes its caps from variables and config too, and shares them", async () => {
+    const { options } = await lab(() => "Done.", { ".covey/config.yaml": "max_steps: 6" });
+    const runs = [];
+    const env = { ...options.env, COVEY_MAX_GOALS: "2" };
+    const { execute } = swarmTool({ ...options, env, onRun: (run) => runs.push(run) });
+    expect(await execute({ goals: ["A", "B", "C"] }, {})).toMatch(/^error: 3 goals are over the cap of 2/);
+    expect(await execute({ goals: ["A", "B"] }, {})).toHaveLength(2);
+    expect(await execute({ goals: ["A", "B"] }, {})).toMatch(/^error: the budget has 4 steps left/);
+    expect(runs).toMatchObject([{ status: "ok", run_id: expect.any(String) }]);
+  });
+
+  test("throws for the developer's own faults", async () => {
+    const { options } = await lab(() => "Done.");
+    const { execute } = swarmTool({ ...options, model: "nope/model" });
+    await expect(execute({ goals: ["A"] }, {})).rejects.toBeInstanceOf(CoveyError);
+    expect(() => swarmTool({ ...options, synthesis: true })).toThrow("take no synthesis");
+  });
+
   test("stops its workers when the agent is aborted", async () => {
     const stop = new AbortController();
     const { options, requestsOf } = await lab(() => {

@@ -102,3 +102,19 @@ test.each([
   expect(await runSwarm({ ...options, ...caps }, goals)).toMatch(new RegExp(`^error: .*${why}`));
   expect((await listRuns(options)).runs).toEqual([]);
 });
+
+test("runSwarm hands over the run, so that its question can be answered", async () => {
+  const { options } = await project(({ turn }) =>
+    turn === 0 ? { calls: [{ name: "ask_user", args: { question: "Which?" } }] } : "Fine.",
+  );
+  const runs = [];
+  await runSwarm({ ...options, onRun: (run) => runs.push(run) }, ["A"]);
+  const [{ run_id, questions }] = runs;
+  expect((await resume(run_id, { ...options, answers: { [questions[0].id]: "That." } })).status).toBe("ok");
+});
+
+test.each([{ synthesis: true }, { check: "false" }])("runSwarm refuses %j, which no report shows", async (more) => {
+  const { options, server } = await project(() => "Fine.");
+  await expect(runSwarm({ ...options, ...more }, ["A"])).rejects.toThrow("Use swarm");
+  expect(server.requests).toEqual([]);
+});
