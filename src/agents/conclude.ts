@@ -1,7 +1,7 @@
 /** Judges a turn whose calls all have results: the op is ok, has failed, or goes on, perhaps with a word from covey. */
 import { count } from "../common/text.js";
 import type { Artifact, Outcome, Verdict } from "../engine/events.js";
-import { hashOf, readArtifact, saveArtifact, statArtifact } from "../store/artifacts.js";
+import { hashOf, readArtifact, saveReply, statArtifact } from "../store/artifacts.js";
 import { runCommand } from "../workspace/command.js";
 import { handOver } from "./awaited.js";
 import { type Memory, type Turn, textOf, UNCLOSED_KEY } from "./memory.js";
@@ -45,7 +45,7 @@ export async function conclude(
     .filter(Boolean)
     .join("\n\n");
   const { artifactRoot } = assignment.context;
-  const kept = reply && assignment.replyPath ? [saveArtifact(artifactRoot, assignment.replyPath, reply)] : [];
+  const kept = reply && assignment.replyPath ? [await saveReply(artifactRoot, assignment.replyPath, reply)] : [];
   const missing = missingOutputs(assignment, memory).join(", ");
   if (missing) {
     const told = memory.tell(

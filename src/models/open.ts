@@ -41,7 +41,7 @@ async function openApiModel(provider: ApiProvider, name: string | undefined, opt
   const spec = `${provider.name}/${id}`;
   const config = options.models[spec] ?? options.models[provider.name] ?? {};
 
-  const transport = await createTransport();
+  const transport = createTransport();
   const { connect } = await provider.load();
   const connection = await connect({ ...endpoint, id, env, signal, fetch: transport.fetch });
   const listing: Listing | undefined = provider.prices === "listed" ? await lookUp(provider.name, id) : undefined;

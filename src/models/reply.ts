@@ -52,7 +52,13 @@ export async function readReply(
         throw part.error;
     }
   };
-  await stream.pipeTo(new WritableStream({ write }), { signal });
+  const reader = stream.getReader();
+  try {
+    for (let next = await reader.read(); !next.done && !signal.aborted; next = await reader.read()) write(next.value);
+  } finally {
+    // This frees a stream that was left unread. One that has failed has already thrown its error above.
+    if (!end) reader.cancel().catch(() => {});
+  }
 
   if (!end) throw new Error("The stream ended with no finish reason.");
   if (end.finishReason.unified === "tool-calls" && !parts.some((part) => part.type === "tool-call")) {

@@ -1,42 +1,58 @@
+import type { Agent, IncomingMessage } from "node:http";
+
 export interface Transport {
   fetch: typeof fetch;
   /** Calls `onBytes` whenever anything arrives for the request that carries `signal`, even a keep-alive comment. */
   watch(signal: AbortSignal, onBytes: () => void): void;
 }
 
+/** Servers close idle connections from 5 s on, and a request that meets a closing one counts as paid for. */
+const IDLE_CONNECTION_MS = 4000;
+const NO_BODY = [204, 205];
+
 /**
- * A `fetch` without Node's 300 s limits, so that only the idle timeout ends a slow reply.
- *
- * Each request has an agent to itself, which is reused if the response ends and destroyed if the request is aborted.
- * A shared agent would open a new connection in place of the aborted one.
+ * The `fetch` that providers call: text goes up, and a stream comes down. Node's own gives up after 300 s, where only
+ * the idle timeout may end a slow reply, and is slow to load and to call.
  */
-export async function createTransport(): Promise<Transport> {
-  const { Agent } = await import("undici");
-  const spare: InstanceType<typeof Agent>[] = [];
+export function createTransport(): Transport {
+  const agents = new Map<string, Agent>();
   const watchers = new WeakMap<AbortSignal, () => void>();
   return {
     watch: (signal, onBytes) => watchers.set(signal, onBytes),
-    async fetch(url, init) {
-      const signal = init?.signal;
-      const onBytes = signal && watchers.get(signal);
-      const agent = spare.pop() ?? new Agent({ headersTimeout: 0, bodyTimeout: 0 });
-      const destroy = () => void agent.destroy();
-      signal?.addEventListener("abort", destroy);
-      // Node's types describe its own copy of undici, which takes this agent all the same.
-      const response = await fetch(url, { ...init, dispatcher: agent as unknown as RequestInit["dispatcher"] });
-      onBytes?.();
-      const watched = new TransformStream<Uint8Array, Uint8Array>({
-        transform(chunk, controller) {
-          onBytes?.();
-          controller.enqueue(chunk);
-        },
-        flush() {
-          signal?.removeEventListener("abort", destroy);
-          if (!signal?.aborted) spare.push(agent);
-        },
+    async fetch(target, { method, headers: given, body, signal } = {}) {
+      const url = new URL(String(target));
+      const http = url.protocol === "https:" ? await import("node:https") : await import("node:http");
+      const agent = agents.get(url.protocol) ?? new http.Agent({ keepAlive: true, timeout: IDLE_CONNECTION_MS });
+      agents.set(url.protocol, agent);
+      const headers = Object.fromEntries(new Headers(given));
+      const incoming = await new Promise<IncomingMessage>((resolve, reject) => {
+        const request = http.request(url, { method, headers, agent, signal: signal ?? undefined }, resolve);
+        request.on("error", reject).end(body ?? undefined);
       });
-      const { status, headers } = response;
-      return response.body ? new Response(response.body.pipeThrough(watched), { status, headers }) : response;
+      return responseOf(incoming, (signal && watchers.get(signal)) ?? undefined);
     },
   };
+}
+
+function responseOf(incoming: IncomingMessage, onBytes?: () => void): Response {
+  const { statusCode: status = 500 } = incoming;
+  const headers = Object.entries(incoming.headers).map(([name, value]): [string, string] => [name, String(value)]);
+  onBytes?.();
+  if (NO_BODY.includes(status) || (status >= 300 && status < 400)) {
+    incoming.resume();
+    // A key is sent only to the server that the user named.
+    const moved = incoming.headers.location ? `, and points to ${incoming.headers.location}` : "";
+    return new Response(`The server answers ${status} with no reply${moved}. Check the base URL.`, { status: 421 });
+  }
+  const stream = new ReadableStream<Uint8Array>({
+    start(controller) {
+      incoming.on("data", (chunk) => {
+        onBytes?.();
+        controller.enqueue(chunk);
+      });
+      incoming.on("end", () => controller.close()).on("error", (error) => controller.error(error));
+    },
+    cancel: () => void incoming.removeAllListeners("data").removeAllListeners("end").destroy(),
+  });
+  return new Response(stream, { status, headers });
 }

@@ -50,7 +50,10 @@ const DELEGATION = new RegExp(
   "i",
 );
 
+/** Every match of `DELEGATION` holds one of these. Most plans then never pay for compiling it. */
+const HINT = /team|agent|workers|specialists|delegate|who/i;
+
 /** The words, if any, that tell a worker to organise the team. */
 export function delegation(instruction: string): string | undefined {
-  return DELEGATION.exec(instruction.trim())?.[1];
+  return HINT.test(instruction) ? DELEGATION.exec(instruction.trim())?.[1] : undefined;
 }

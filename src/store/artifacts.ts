@@ -1,7 +1,19 @@
 /** The files in a run's artifacts/ folder. Paths are relative to that folder, with forward slashes. */
 import { createHash } from "node:crypto";
-import { closeSync, lstatSync, openSync, readdirSync, readFileSync, readSync } from "node:fs";
-import { join } from "node:path";
+import {
+  closeSync,
+  constants,
+  fdatasync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  writeFileSync,
+} from "node:fs";
+import { dirname, join } from "node:path";
+import { promisify } from "node:util";
 import { hasCode } from "../common/errors.js";
 import type { Artifact } from "../engine/events.js";
 import type { Op } from "../engine/state.js";
@@ -51,6 +63,21 @@ export function readStart(root: string, path: string, bytes: number): Buffer {
 export function saveArtifact(root: string, path: string, content: string | Uint8Array): Artifact {
   writeAtomically(join(root, path), content);
   return { path, hash: hashOf(content) };
+}
+
+/** For a file that nothing reads until this resolves, and that is written again after a crash. Others work meanwhile. */
+export async function saveReply(root: string, path: string, reply: string): Promise<Artifact> {
+  const file = join(root, path);
+  mkdirSync(dirname(file), { recursive: true });
+  // Not through a link that a command left there.
+  const fd = openSync(file, constants.O_WRONLY | constants.O_CREAT | constants.O_TRUNC | constants.O_NOFOLLOW);
+  try {
+    writeFileSync(fd, reply);
+    await promisify(fdatasync)(fd);
+  } finally {
+    closeSync(fd);
+  }
+  return { path, hash: hashOf(reply) };
 }
 
 /** What `_context/` holds for workers, sorted: all but the planner's own spilled tool results. */
