@@ -45,9 +45,12 @@ export function apply(state: RunState, event: Event): void {
     case "run.ended":
       state.ending = { status: event.status, reason: event.reason };
       break;
-    case "plan.edited":
-      proposalOf(state).plan = event.plan;
+    case "plan.edited": {
+      const proposal = proposalOf(state);
+      proposal.submitted ??= proposal.plan;
+      proposal.plan = event.plan;
       break;
+    }
     case "plan.declined":
       decline(state, event.feedback);
       break;
@@ -97,8 +100,9 @@ export function apply(state: RunState, event: Event): void {
   }
 }
 
-function decline(state: RunState, feedback: string): void {
-  const { planner } = proposalOf(state);
+function decline(state: RunState, wish: string): void {
+  const { planner, plan, submitted } = proposalOf(state);
+  const feedback = submitted ? `${wish}\nStart from the user's own edit of your plan:\n${JSON.stringify(plan)}` : wish;
   if (!planner) throw new Error("no planner proposed the plan");
   state.proposal = undefined;
   Object.assign(planner, { status: "pending", feedback: [...(planner.feedback ?? []), feedback] });

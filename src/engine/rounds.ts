@@ -44,8 +44,16 @@ export function proposalOf({ proposal }: RunState): NonNullable<RunState["propos
   return proposal;
 }
 
+/** The commands in the proposed plan that a planner wrote. They need consent, where the user's own do not. */
+export function plannersChecks(state: RunState): string[] {
+  const { plan, planner, submitted = plan } = proposalOf(state);
+  const written = new Set(planner && submitted.operations.map(({ check }) => check));
+  return [...new Set(plan.operations.flatMap(({ check }) => (check && written.has(check) ? check : [])))];
+}
+
 export function acceptProposal(state: RunState, { checks, expectedMs = [] }: EventOf<"plan.accepted">): void {
   const { plan, planner } = proposalOf(state);
+  const refused = new Set<string | undefined>(checks ? [] : plannersChecks(state));
   state.proposal = undefined;
   state.wantsSynthesis ||= plan.synthesis ?? false;
   for (const agent of plan.agents) ensureAgent(state, agent);
@@ -58,7 +66,7 @@ export function acceptProposal(state: RunState, { checks, expectedMs = [] }: Eve
       ...spec,
       kind: spec.control ? "control" : "work",
       agent: lookUp(state.agents, spec.agent_id),
-      check: checks || askedBy ? spec.check : undefined,
+      check: refused.has(spec.check) && !askedBy ? undefined : spec.check,
       round: planner?.round,
       base: planner?.base,
       member: swarm && { swarm, goalIndex, childId: spec.id },

@@ -26,8 +26,8 @@ export interface RunState {
   readonly judged: Op[];
   /** The first plan and the re-plans asked for so far. */
   rounds: number;
-  /** A valid plan that waits for the user's leave to run. */
-  proposal?: { plan: FlowPlan; planner?: Op };
+  /** A valid plan that waits for the user's leave to run. `submitted` is the planner's, once the user has edited it. */
+  proposal?: { plan: FlowPlan; planner?: Op; submitted?: FlowPlan };
   /** Whether any op has changed the project in a worktree. */
   hasCommits: boolean;
   /** The merge of all finished work, and the verdict of `settings.check` on it. More work makes both out of date. */

@@ -5,6 +5,7 @@ import { CoveyError } from "../common/errors.js";
 import { withoutKeys } from "../common/secrets.js";
 import { listOf } from "../common/text.js";
 import type { EventOf } from "../engine/events.js";
+import { plannersChecks } from "../engine/rounds.js";
 import type { Settings } from "../engine/settings.js";
 import type { RunState } from "../engine/state.js";
 import type { FlowAgent, FlowPlan } from "../plan/schema.js";
@@ -17,8 +18,6 @@ export interface Proposal {
   plan: FlowPlan;
   /** An implementer that is only being talked to needs no access. */
   talk?: boolean;
-  /** A planner's commands need consent; the user's own do not. */
-  byPlanner: boolean;
   settings: Settings;
   /** The run that it joins, if that exists yet. */
   run?: RunState;
@@ -54,10 +53,8 @@ export async function review(proposal: Proposal, session: Session, signal: Abort
     access = "edit";
   }
 
-  const commands = [...new Set(plan.operations.flatMap(({ check }) => check ?? []))]
-    .map((check) => `\n  ${check}`)
-    .join("");
-  const trusted = !proposal.byPlanner || access === "full" || !commands;
+  const commands = (proposal.run ? plannersChecks(proposal.run) : []).map((check) => `\n  ${check}`).join("");
+  const trusted = access === "full" || !commands;
   const checks = trusted || (await agrees(`The planner wrote these checks:${commands}\nRun them?`));
   if (!checks) progress.notice("warning", `The planner's checks will not run without --access full:${commands}`);
 

@@ -86,3 +86,13 @@ test("the user may send a plan back, then edit it", async () => {
   expect(seen).toEqual(["work", "second", "second", "mine"].map((id) => `${id} on compat/test`));
   expect(statuses(result)).toEqual({ _plan: "ok", mine: "ok" });
 });
+
+test("a check that the user adds needs no consent, and the planner is shown an edit that it must revise", async () => {
+  const mine = planOf({ mine: { check: "false" } });
+  const { options, requestsOf } = await planning(call("submit_plan", good));
+  const edit = { action: "edit", plan: mine };
+  const choices: any[] = [edit, { action: "revise", feedback: "Shorter." }, edit, { action: "run" }];
+  const result = await flow("Work", { ...options, user: { preview: async () => choices.shift() } });
+  expect(requestsOf("_plan")[1].last).toMatch(/Shorter\..*Do mine\./s);
+  expect(result.reason).toContain("the check `false`");
+});

@@ -193,17 +193,13 @@ class Driver {
   private async review(signal: AbortSignal): Promise<void> {
     const { proposal, settings, id } = this.state;
     if (!proposal) return;
-    const { plan, planner } = proposal;
+    const { plan } = proposal;
     try {
       this.savePlan();
       const change = await preview(this.state, this.session, signal);
       if (signal.aborted) return;
       if (change) return this.ledger.record(change);
-      const leave = await review(
-        { plan, byPlanner: planner !== undefined, settings, run: this.state },
-        this.session,
-        signal,
-      );
+      const leave = await review({ plan, settings, run: this.state }, this.session, signal);
       if (signal.aborted) return;
       this.ledger.record({ type: "plan.accepted", ...leave });
       this.savePlan();

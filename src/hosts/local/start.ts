@@ -67,8 +67,7 @@ async function start(
 ): Promise<RunResult> {
   const { project, crew, progress, signal } = session;
   const { plan } = job;
-  const leave =
-    plan && (await review({ plan, byPlanner: false, talk: job.command === "agent", settings }, session, signal));
+  const leave = plan && (await review({ plan, talk: job.command === "agent", settings }, session, signal));
   // The planner is not paid for a plan whose workers, on the run's model, could not start.
   if (!plan && settings.access !== "read") await checkWorktrees(settings, session);
   if (!plan) await crew.prepare([{ role: "orchestrator" }, { role: "generalist" }]);
