@@ -32,7 +32,9 @@ operations:
     depends_on: [diagnose, fix]
     control: true
     instruction: >-
-      The tests now pass. Read the files that ../fixer/changes.md lists, the tests and their configuration, and judge
-      whether they pass honestly. Ask for more work if a test was skipped, deleted or weakened, if code treats a
+      Read the files that ../fixer/changes.md lists, the tests and their configuration, and judge whether
+      the tests pass honestly. Ask for more work if a test was skipped, deleted or weakened, if code treats a
       test's input as a special case, or if a cause in ../analyst/causes.md was hidden and not removed. Further work
       must pass `{{test}}` too.
+    # The critic runs again after each further round, so this holds whatever work the planner adds.
+    check: "{{test}}"

@@ -60,6 +60,25 @@ test("fix-tests fails while the tests do", async () => {
   expect(run.ops[1].error).toContain("`node --test` exited with 1");
 });
 
+test.each([
+  ["ok", `${FIXED}// Tidied.\n`],
+  ["failed", SHOP["src/cart.js"]],
+])("fix-tests ends %s by what the tests say after a second round", async (status, content) => {
+  const more = { id: "tidy", agent_id: "fixer", depends_on: ["fix"], instruction: "Tidy up; say so in tidy.md." };
+  const model = scriptedModel({
+    diagnose: writes("causes.md"),
+    fix: [edit(FIXED), ...writes("changes.md")],
+    verify: use("submit_verdict", { should_continue: true, reason: "Untidy.", next_steps: ["Tidy up."] }),
+    "_plan-2": use("submit_plan", { agents: [], operations: [more] }),
+    tidy: [edit(content), "Tidied."],
+    "verify-2": Array(3).fill(ending.verify),
+  });
+  const options = { cwd: repository(SHOP).top, env: cleanEnv(), access: "edit", inputs: { test: "node --test" } };
+  const run = await runPlan("fix-tests", { ...options, model });
+  expect(statuses(run)).toMatchObject({ verify: "ok", tidy: "ok", "verify-2": status });
+  expect([run.status, /`node --test` exited with 1/.test(run.ops.at(-1).error)]).toEqual([status, status === "failed"]);
+});
+
 test("the docs' commands for built-in plans and inputs work as typed", async () => {
   const page = readFileSync(join(ROOT, "docs/plans.md"), "utf8");
   const part = page.slice(page.indexOf("## Built-in plans"), page.indexOf("## Check a plan"));
