@@ -6,6 +6,7 @@ import { answerRun, cancelRun, type ProjectOptions, type RunResult, showRun } fr
 import { launch, type Work } from "./job.js";
 import type { Limits } from "./limits.js";
 import { present } from "./present.js";
+import { warningsOf } from "./warnings.js";
 
 /** Clients give up after 30 to 60 s. This leaves time to read the run and reply within 25 s. */
 export const MOST_SECONDS = 20;
@@ -35,7 +36,7 @@ export class Call {
   }
 
   async status(run: string): Promise<object> {
-    return present(await showRun(run, this.project));
+    return this.present(await showRun(run, this.project));
   }
 
   async wait(run: string): Promise<object> {
@@ -76,9 +77,13 @@ export class Call {
       // A long journal is read less often.
       const pause = Math.max(LEAST_POLL_MS, 5 * (performance.now() - before));
       const isNews = result.status !== "running" || result.questions.some(({ id }) => !asked.has(id));
-      if (isNews || this.msLeft(this.seconds) < pause) return present(result);
+      if (isNews || this.msLeft(this.seconds) < pause) return this.present(result);
       await sleep(pause, undefined, { signal: this.signal });
     }
+  }
+
+  private present(result: RunResult): object {
+    return present(result, warningsOf(this.project.cwd ?? ".", result.run_id));
   }
 
   /** Resolves to undefined at the deadline. `work` goes on. */

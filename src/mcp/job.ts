@@ -3,6 +3,7 @@ import * as z from "zod";
 import { announceStart, launchCovey } from "../common/launch.js";
 import { type FlowPlan, flow, type Run, type RunOptions, resume, runPlan, swarm } from "../index.js";
 import { claimRequest } from "./requests.js";
+import { keepWarnings } from "./warnings.js";
 
 const Work = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("swarm"), goals: z.array(z.string()), context: z.string().optional() }),
@@ -29,10 +30,16 @@ export async function launch(job: Job): Promise<string> {
 /** The launched process's side. Resolves when the run has stopped, or at once if an earlier request started it. */
 export async function carryOut(input: unknown, signal: AbortSignal): Promise<void> {
   const { work, options, requestId } = Job.parse(input);
-  const claim = requestId === undefined ? undefined : await claimRequest(options.cwd ?? ".", requestId);
+  const { cwd = "." } = options;
+  const claim = requestId === undefined ? undefined : await claimRequest(cwd, requestId, work);
   if (claim && "runId" in claim) return announceStart(claim.runId);
   const run = begin(work, { ...options, signal });
+  let runId: string | undefined;
+  let unsaved: string[] = [];
   for await (const event of run.events) {
+    if (event.type === "notice") unsaved.push(event.message);
+    if (event.type === "started") runId = event.run_id;
+    if (runId && unsaved.length > 0 && keepWarnings(cwd, runId, unsaved)) unsaved = [];
     if (event.type !== "started") continue;
     claim?.fulfil(event.run_id);
     announceStart(event.run_id);

@@ -1,4 +1,5 @@
 /** What the server's own flags allow. A client is a model, so it gets no more trust than a planner does. */
+import { needsEdit } from "../agents/roles/role.js";
 import { CoveyError } from "../common/errors.js";
 import { allows } from "../common/levels.js";
 import { listOf } from "../common/text.js";
@@ -84,7 +85,10 @@ export class Limits {
     const problems: Overreach[] = [];
     const refuse = (path: string, message: string) =>
       problems.push({ code: "not-allowed", severity: "error", path, message });
-    for (const [index, { model }] of agents.entries()) {
+    for (const [index, { role, model }] of agents.entries()) {
+      if (this.settings.access === "read" && needsEdit({ name: role })) {
+        refuse(`agents[${index}].role`, `The role "${role}" changes the project, and this server lacks --access edit.`);
+      }
       if (!model || this.allowsModel(model)) continue;
       const choice = this.models.length > 0 ? `, or name one of ${listOf(this.models)}` : "";
       refuse(`agents[${index}].model`, `Leave the model out${choice}. The user can add "${model}" with --allow-model.`);

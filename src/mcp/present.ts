@@ -1,9 +1,12 @@
 /** A run as a client sees it: `covey show --json`, cut to fit a model's context, with what to do next. */
+import { head } from "../common/text.js";
 import type { ChildReport, OpSummary, RunResult, RunStatus } from "../index.js";
 
 /** Clients cut a tool's result off at about 25,000 tokens. */
 export const MOST_CHARS = 40_000;
 const MOST_OPS = 100;
+const MOST_WARNINGS = 20;
+const WARNING_BYTES = 1000;
 
 const NEXT: Partial<Record<RunStatus, string>> = {
   running: "Call run_wait with this run_id.",
@@ -11,7 +14,7 @@ const NEXT: Partial<Record<RunStatus, string>> = {
   interrupted: "Tell the user. They can go on with: covey resume RUN",
 };
 
-export function present({ ops, reports, result, goal: _, ...run }: RunResult): object {
+export function present({ ops, reports, result, goal: _, ...run }: RunResult, warnings: string[]): object {
   const ended = run.status !== "running";
   // A swarm's deliverable only repeats its reports.
   const isSwarm = run.command === "swarm" && !ops.some(({ id }) => id === "_synthesis");
@@ -22,6 +25,9 @@ export function present({ ops, reports, result, goal: _, ...run }: RunResult): o
   return {
     ...run,
     next: asks || NEXT[run.status]?.replace("RUN", run.run_id),
+    // The first are about role files, and the last about this run.
+    warnings: warnings.length > 0 ? warnings.slice(-MOST_WARNINGS).map((text) => head(text, WARNING_BYTES)) : undefined,
+    warnings_left_out: warnings.length > MOST_WARNINGS ? warnings.length - MOST_WARNINGS : undefined,
     ...(ended && { result: isSwarm ? undefined : fit(result), reports: reports.map(fitReport) }),
     ops: mostTelling(ops).map(({ id, agent_id, status, error, artifacts }) => ({
       id,

@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
-import { expect, onTestFinished, test } from "vitest";
-import { cancelRun, listRuns, runPlan } from "../../src/index.js";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { cancelRun, listRuns, removeRun, runPlan } from "../../src/index.js";
 import { useCli } from "../support/cli.js";
 import { writeFiles } from "../support/files.js";
 import { barrier } from "../support/model-server.js";
@@ -73,6 +73,34 @@ test("a start that was refused leaves its request id free", async () => {
   expect((await finish("swarm_spawn", { goals: ["Go."], request_id: "r" })).status).toBe("ok");
 });
 
+test("a request id is for one piece of work, until its run is deleted", async () => {
+  const place = await project(() => "Done.");
+  const { text, finish } = await connect(place);
+  const { run_id } = await finish("swarm_spawn", { goals: ["One."], request_id: "r" });
+  expect(await text("swarm_spawn", { goals: ["Two."], request_id: "r" })).toMatch(/^error: .*Pick a new request_id/);
+  expect(place.server.requests).toHaveLength(1);
+  await vi.waitFor(() => removeRun(run_id, place), { timeout: 30_000 });
+  const again = await finish("swarm_spawn", { goals: ["One."], request_id: "r" });
+  expect([again.status, again.run_id === run_id, place.server.requests.length]).toEqual(["ok", false, 2]);
+});
+
+test("a run's warnings reach the client, from any server", async () => {
+  const mcpServers = { web: { command: "no-such-program" } };
+  const place = await project(() => "", { "m.json": JSON.stringify({ mcpServers }), "s.json": '{"*": "Done."}' });
+  const flags = ["--model", "script/s.json", "--mcp-config", "m.json"];
+  const [first, second] = await Promise.all([connect(place, ...flags), connect(place)]);
+  const { run_id, warnings } = await first.finish("swarm_spawn", { goals: ["Go."] });
+  expect(warnings).toEqual([expect.stringContaining("scripted"), expect.stringContaining('"web" did not start')]);
+  expect((await second.json("run_status", { run_id })).warnings).toEqual(warnings);
+});
+
+test("faults in the user's files are told when the server starts", async () => {
+  const place = await project(() => "", { ".covey/roles/bad.md": "---\ntools: Read", "m.json": "{" });
+  const args = ["mcp", "--model", "compat/test"];
+  const refused = await covey([...args, "--mcp-config", "m.json"], place);
+  expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining("m.json")]);
+});
+
 test("a plan too long for a command line asks, is answered, and has its artifact read in pages", async () => {
   const notes = "é".repeat(50_000);
   const replies = [call("ask_user", { question: "Which?" }), write("notes.md", notes), "Done."];
@@ -116,7 +144,8 @@ test("a client's plan gains no command, model or access", async () => {
     valid: false,
     problems: expect.arrayContaining([expect.objectContaining({ code: "not-allowed", path: "agents[0].model" })]),
   });
-  expect(await text("flow_start", { plan: as({ role: "implementer" }) })).toMatch(/^error: .*--access edit/);
+  expect(await json("plan_check", { plan: as({ role: "implementer" }) })).toMatchObject({ valid: false });
+  expect(await text("flow_start", { plan: as({ role: "implementer" }) })).toMatch(/^error: .*--access edit/s);
   expect(await text("flow_start", { plan: "plan.yaml" })).toMatch(/^error: Give the plan itself/);
   expect(await text("swarm_spawn", { goals: ["Go."], access: "full" })).toMatch(/Unrecognized key/);
   expect([place.server.requests.length, existsSync(join(place.cwd, "ran"))]).toEqual([0, false]);
