@@ -1,6 +1,7 @@
 /** Prompts for a terminal that can redraw: arrow keys choose, Esc backs out, and Ctrl-C cancels the run. */
 import type { Key } from "node:readline";
 import { type CommonOptions, confirm, select, text } from "@clack/prompts";
+import { keepingPastes } from "./paste.js";
 import type { Prompter } from "./prompter.js";
 
 export function menus(cancel: () => void): Prompter {
@@ -41,7 +42,8 @@ export function menus(cancel: () => void): Prompter {
       return index === undefined ? undefined : choices[index]?.value;
     },
     async write(message, signal) {
-      return (await prompt<string>(signal, (common) => text({ ...common, message })))?.trim() || undefined;
+      const reply = await keepingPastes(() => prompt<string>(signal, (common) => text({ ...common, message })));
+      return reply?.trim() || undefined;
     },
     agree: (message, signal) =>
       prompt<boolean>(signal, (common) => confirm({ ...common, message, initialValue: false })),

@@ -1,6 +1,7 @@
 /** Prompts for a terminal that cannot redraw, such as TERM=dumb: every reply is a typed line. */
 import { createInterface } from "node:readline";
 import { tell } from "../output.js";
+import { takeTypeAhead } from "./paste.js";
 import type { Prompter } from "./prompter.js";
 
 async function readLine(message: string, signal: AbortSignal): Promise<string | undefined> {
@@ -24,6 +25,10 @@ export const typed: Prompter = {
       if (choice) return choice.value;
     }
   },
-  write: async (message, signal) => (await readLine(`${message}:`, signal)) || undefined,
+  async write(message, signal) {
+    const line = await readLine(`${message}:`, signal);
+    // The rest of a paste is waiting behind its first line.
+    return line === undefined ? undefined : `${line}\n${await takeTypeAhead()}`.trim() || undefined;
+  },
   agree: async (message, signal) => /^y(es)?$/i.test((await readLine(`${message} [y/N]`, signal)) ?? ""),
 };

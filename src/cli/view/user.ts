@@ -1,15 +1,13 @@
 /** The person at the terminal, as the library's `User`. */
-import { setTimeout as sleep } from "node:timers/promises";
 import type { OpenQuestion, User } from "../../index.js";
 import { suggestion } from "../format.js";
 import { oneLine, painter, plain, print, spelledOut, tell } from "../output.js";
 import { Draft } from "./draft.js";
+import { takeTypeAhead } from "./paste.js";
 import { preview } from "./preview.js";
 import type { Prompter } from "./prompter.js";
 import type { Display, View, ViewOptions } from "./view.js";
 import { wrap } from "./wrap.js";
-
-const TYPE_AHEAD_MS = 50;
 
 export function withUser(display: Display, prompter: Prompter, { yes, cancel, project }: ViewOptions): View {
   const closing = new AbortController();
@@ -22,7 +20,8 @@ export function withUser(display: Display, prompter: Prompter, { yes, cancel, pr
   /** Gives the terminal to `prompt`, while the run goes on unseen. */
   function inTurn<Subject, Reply>(prompt: (subject: Subject, signal: AbortSignal) => Promise<Reply>) {
     return (subject: Subject, signal: AbortSignal) => {
-      const reply = discardTypeAhead()
+      // A key that was pressed before a prompt appeared must not answer it.
+      const reply = takeTypeAhead()
         .then(() => {
           display.hold();
           return prompt(subject, AbortSignal.any([signal, closing.signal]));
@@ -66,19 +65,6 @@ export function withUser(display: Display, prompter: Prompter, { yes, cancel, pr
       draft.close();
     },
   };
-}
-
-/** A key that was pressed before a prompt appeared must not answer it. */
-async function discardTypeAhead(): Promise<void> {
-  const { stdin } = process;
-  if (!stdin.readable) return;
-  // Raw mode lets go of a line that has not been ended, too. In it, Ctrl-C is a key like any other.
-  const discard = (keys: Buffer) => keys.includes("\x03") && process.kill(process.pid, "SIGINT");
-  stdin.setRawMode(true).on("data", discard).resume();
-  await sleep(TYPE_AHEAD_MS);
-  // A busy process may reach the timer before it has polled for input.
-  await new Promise(setImmediate);
-  stdin.off("data", discard).pause().setRawMode(false);
 }
 
 async function answerTo({ op_id, question, options }: OpenQuestion, prompter: Prompter, signal: AbortSignal) {
