@@ -18,7 +18,7 @@ const Answer = z.strictObject({ id: z.string().regex(/^[\w.-]+$/), answer: z.str
 
 /** The only flags that the page may give a resume, as the user typed them. It cannot raise access or change models. */
 const Caps = z.partialRecord(
-  z.enum(["max-steps", "max-tokens", "max-cost", "timeout"]),
+  z.enum(["max-steps", "max-tokens", "max-cost", "max-rounds", "timeout"]),
   z.string().regex(/^\P{Cc}{1,64}$/u),
 );
 

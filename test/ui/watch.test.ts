@@ -96,3 +96,13 @@ test("an artifact is read only from inside the run's artifacts", async () => {
   symlinkSync(outside, root);
   await expect(read("private.txt")).rejects.toThrow("has no artifact");
 });
+
+test("an op that is resumed on another model counts towards both", async () => {
+  const { options } = await project(({ turn }) => (turn === 0 ? call("ask_user", { question: "Which?" }) : "done"));
+  await runPlan(planOf({ a: {} }), options);
+  await resume("last", { ...options, model: "compat/other", answers: { "a-q1": "This" } });
+  expect((await until(watchRun("last", options))).models).toMatchObject([
+    { model: "compat/test", usage: { steps: 1 } },
+    { model: "compat/other", usage: { steps: 1 } },
+  ]);
+});

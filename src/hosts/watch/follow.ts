@@ -16,7 +16,9 @@ import {
   summariseOp,
   summariseQuestion,
   summariseRun,
+  type UsageSummary,
 } from "../result.js";
+import { Spending } from "./spending.js";
 import { type Span, Timeline } from "./timeline.js";
 
 /** Polled, as file watchers miss changes on network disks and cannot see an owner die. */
@@ -40,6 +42,12 @@ export interface RunUpdate {
   ops: WatchedOp[];
   /** The open ones. */
   questions: OpenQuestion[];
+  /** What each model has used. An op that was resumed on another model counts towards both. */
+  models: { model: string; usage: UsageSummary }[];
+  /** The YAML of a plan that has not had leave to run. A resume runs it. */
+  proposal?: string;
+  /** While an op or the run's check is at work: the time up to which `run.duration_ms` has counted. */
+  counted_to?: number;
 }
 
 export interface RunList {
@@ -53,11 +61,13 @@ export interface RunList {
 export async function* watchRun(run: string, options: WatchOptions = {}): AsyncGenerator<RunUpdate> {
   const folder = findRunFolder(projectDir(options), run);
   const timeline = new Timeline();
+  const spending = new Spending();
   const changed = new Set<Op>();
   const onEvent = (event: Event, state: RunState) => {
     const ops = touchedBy(event, state);
     state.changed.clear();
     timeline.record(event, state, ops);
+    spending.record(ops);
     for (const op of ops) changed.add(op);
   };
 
@@ -73,7 +83,14 @@ export async function* watchRun(run: string, options: WatchOptions = {}): AsyncG
         return { ...summariseOp(op, live), instruction, verdict, spans: timeline.spansOf(op, live) };
       });
       changed.clear();
-      yield { run: summary, ops, questions: openQuestions(state).map(summariseQuestion) };
+      yield {
+        run: summary,
+        ops,
+        questions: openQuestions(state).map(summariseQuestion),
+        models: spending.byModel(),
+        proposal: state.proposal && (await import("../../plan/source.js")).planToYaml(state.proposal.plan),
+        counted_to: live && state.running > 0 ? state.lastAt : undefined,
+      };
     }
     last = now;
   } while (await pause(RUN_POLL_MS, options.signal));

@@ -21,7 +21,14 @@ export function Changes({ run }: { run: Run }) {
     <div class="sheet">
       <Loaded from={diff}>
         {(text) =>
-          text.trim() ? <Diff text={text} runId={run.run_id} /> : <Empty>This run has changed no files.</Empty>
+          text.trim() ? (
+            <Diff text={text} runId={run.run_id} />
+          ) : (
+            <Empty>
+              No changes are recorded. Edits made with --in-place, or outside a git repository, go straight into your
+              files and are not tracked here.
+            </Empty>
+          )
         }
       </Loaded>
     </div>

@@ -6,6 +6,7 @@ export const UNREACHABLE =
   "The dashboard's server does not answer. If it has stopped, run covey ui and open its new URL.";
 
 const REFRESH_MS = 1500;
+const HIDDEN_REFRESH_MS = 10_000;
 
 export function address(path: string, query: Record<string, string> = {}): string {
   const token = new URLSearchParams(location.search).get("token") ?? "";
@@ -57,12 +58,14 @@ export function useStream<Value, Message>(
   const [state, setState] = useState<Loading<Value>>({});
   useEffect(() => {
     let source: EventSource | undefined;
-    // A browser allows six connections to a server, so a hidden tab gives its own up.
+    // A browser allows six connections to a server, so a hidden tab takes one message now and then, for its title.
     const connect = () => {
       source?.close();
-      if (document.hidden && source) return;
       source = new EventSource(address(path));
-      source.onmessage = ({ data }) => setState(({ value }) => ({ value: fold(value, JSON.parse(data)) }));
+      source.onmessage = ({ data }) => {
+        if (document.hidden) source?.close();
+        setState(({ value }) => ({ value: fold(value, JSON.parse(data)) }));
+      };
       source.onerror = () => setState(({ value }) => ({ value, error: UNREACHABLE }));
       source.addEventListener("fault", ({ data }) => {
         source?.close();
@@ -70,9 +73,11 @@ export function useStream<Value, Message>(
       });
     };
     connect();
+    const timer = setInterval(() => document.hidden && connect(), HIDDEN_REFRESH_MS);
     document.addEventListener("visibilitychange", connect);
     return () => {
       source?.close();
+      clearInterval(timer);
       document.removeEventListener("visibilitychange", connect);
     };
   }, [path, fold]);

@@ -1,6 +1,6 @@
 /** Where the budget went, by model and by agent. */
 import { count } from "../../common/text.js";
-import type { UsageSummary, WatchedOp } from "../../index.js";
+import type { UsageSummary } from "../../index.js";
 import { compact, dollars, percent, tokensOf, whole } from "./format.js";
 import { Empty } from "./parts.js";
 import { groupBy, type Run } from "./run.js";
@@ -22,7 +22,7 @@ export function Cost({ run }: { run: Run }) {
       {assumed_steps && (
         <p class="lead">Counted at the worst case, as no usage arrived: {count(assumed_steps, "step")}.</p>
       )}
-      <Breakdown run={run} noun="model" groups={groupBy(ops, (op) => op.model ?? "unknown")} />
+      <Breakdown run={run} noun="model" groups={groupBy(run.models, ({ model }) => model)} />
       <Breakdown run={run} noun="agent" groups={groupBy(ops, (op) => op.agent_id)} />
     </div>
   );
@@ -39,13 +39,13 @@ function total(usages: UsageSummary[]): UsageSummary {
   };
 }
 
-function Breakdown({ run, noun, groups }: { run: Run; noun: string; groups: Map<string, WatchedOp[]> }) {
+function Breakdown({ run, noun, groups }: { run: Run; noun: string; groups: Map<string, { usage: UsageSummary }[]> }) {
   const priced = Boolean(run.usage.cost_usd);
   const amount = (usage: UsageSummary) => (priced ? (usage.cost_usd ?? 0) : tokensOf(usage));
   const cap = priced ? run.caps.max_cost_usd : run.caps.max_tokens;
   const shareOf = (usage: UsageSummary) => amount(usage) / (cap ?? (amount(run.usage) || 1));
 
-  const rows = [...groups].map(([name, ops]) => ({ name, usage: total(ops.map((op) => op.usage)) }));
+  const rows = [...groups].map(([name, parts]) => ({ name, usage: total(parts.map((part) => part.usage)) }));
   const rest = rows.sort((a, b) => amount(b.usage) - amount(a.usage)).splice(MOST_ROWS);
   if (rest.length > 0)
     rows.push({ name: count(rest.length, `other ${noun}`), usage: total(rest.map((row) => row.usage)) });

@@ -3,16 +3,14 @@ import type { ComponentChildren } from "preact";
 import { compact, dollars, duration, percent, tokensOf, whole } from "./format.js";
 import { labelOf } from "./parts.js";
 import { groupBy, type Run } from "./run.js";
-import { busyPeriods } from "./timeline/axis.js";
 
 const ORDER = ["ok", "failed", "skipped", "running", "needs_user_input"] as const;
 const NEARLY_SPENT = 0.85;
 
-export function Meters({ run: { ops, usage, caps }, now }: { run: Run; now: number }) {
+export function Meters({ run: { ops, usage, caps, duration_ms, counted_to }, now }: { run: Run; now: number }) {
   const byStatus = groupBy(ops.values(), (op) => op.status);
   const counts = ORDER.map((look) => ({ look, n: byStatus.get(look)?.length ?? 0 }));
-  const spans = [...ops.values()].flatMap((op) => op.spans);
-  const busy = busyPeriods(spans, now).reduce((sum, { from, to }) => sum + to - from, 0);
+  const busy = duration_ms + Math.max(0, now - (counted_to ?? now));
   return (
     <dl class="meters">
       <Meter name="Ops done" value={whole(byStatus.get("ok")?.length ?? 0)} of={whole(ops.size)}>

@@ -18,7 +18,8 @@ export function Result({ run }: { run: Run }) {
             <>
               {critics.map(({ id, verdict }) => verdict && <VerdictCard key={id} verdict={verdict} by={id} />)}
               {check && <CheckCard {...check} />}
-              {result ? <Markdown text={result} /> : <Empty>Nothing has been delivered yet.</Empty>}
+              {!result && <Empty>Nothing has been delivered yet.</Empty>}
+              {result && (run.dry_run ? <pre>{result}</pre> : <Markdown text={result} />)}
             </>
           )}
         </Loaded>

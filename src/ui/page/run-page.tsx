@@ -10,7 +10,7 @@ import { Badge, Fault, Loaded, Tabs } from "./parts.js";
 import { Result } from "./result.js";
 import { link, type Route } from "./route.js";
 import { foldUpdate, type Run } from "./run.js";
-import { Cancel, Question, Stopped } from "./steer.js";
+import { Cancel, Proposal, Question, Stopped } from "./steer.js";
 import { Timeline } from "./timeline/timeline.js";
 
 const TABS = { graph: "Graph", timeline: "Timeline", result: "Result", changes: "Changes", cost: "Cost" };
@@ -73,7 +73,8 @@ function RunView({ run, route, followed }: { run: Run; route: Route; followed: b
         {run.questions.map((question) => (
           <Question key={question.id} run={run} question={question} />
         ))}
-        {!live && run.status !== "ok" && run.status !== "needs_user_input" && <Stopped run={run} />}
+        {!live && (run.status !== "ok" || run.proposal) && run.status !== "needs_user_input" && <Stopped run={run} />}
+        {run.proposal && <Proposal yaml={run.proposal} />}
       </div>
       <div class="split">
         <div class="views">

@@ -1,18 +1,17 @@
 /** A run as the page holds it. */
-import type { OpenQuestion, OpStatus, RunSummary, RunUpdate, Span, WatchedOp } from "../../index.js";
+import type { OpStatus, RunSummary, RunUpdate, Span, WatchedOp } from "../../index.js";
 
 export type Ops = ReadonlyMap<string, WatchedOp>;
 
-export interface Run extends RunSummary {
+export interface Run extends RunSummary, Omit<RunUpdate, "run" | "ops"> {
   /** An op that has not changed keeps its identity, so that views can skip it. */
   ops: Ops;
-  questions: OpenQuestion[];
 }
 
-export function foldUpdate(before: Run | undefined, { run, ops, questions }: RunUpdate): Run {
+export function foldUpdate(before: Run | undefined, { run, ops, ...rest }: RunUpdate): Run {
   const all = new Map(before?.ops);
   for (const op of ops) all.set(op.id, op);
-  return { ...run, ops: all, questions };
+  return { ...run, ...rest, ops: all };
 }
 
 export const ACTIVITIES: Record<Span["kind"], string> = {

@@ -72,43 +72,83 @@ export function Cancel({ run }: { run: Run }) {
   );
 }
 
+export function Proposal({ yaml }: { yaml: string }) {
+  return (
+    <details class="notice proposal" data-look="pending" open>
+      <summary>The proposed plan, which has not run</summary>
+      <pre>{yaml}</pre>
+    </details>
+  );
+}
+
 export function Stopped({ run }: { run: Run }) {
+  const { status, reason = "", run_id } = run;
+  const access = status === "paused" && /Grant it with (--access \w+)\.$/.exec(reason)?.[1];
+  // A critic that asks for no more work has had the last word.
+  const final = status === "rejected" && !reason.includes("caps allow");
+  return (
+    <div class="notice" data-look={status}>
+      <Icon look={status} />
+      <div class="said">
+        <small>
+          {labelOf(status)}. {status === "ok" ? "It only planned." : !final && "A resume keeps all finished work."}
+        </small>
+        <p>{reason}</p>
+      </div>
+      {access ? (
+        <span>
+          This page cannot raise access. Run <code>{`covey resume ${run_id} ${access}`}</code>
+        </span>
+      ) : (
+        !final && <Resume key={reason} run={run} />
+      )}
+    </div>
+  );
+}
+
+/** The caps that may be raised. One that is `raised` already is sent even if the user leaves it alone. */
+function capsOf({ status, caps, ops }: Run): { flag: string; label: string; value?: string | number; raised?: true }[] {
+  if (status === "rejected") {
+    const rounds = [...ops.values()].reduce((most, { round }) => Math.max(most, round), 1);
+    return [{ flag: "max-rounds", label: "Max rounds", value: rounds + 1, raised: true }];
+  }
+  return [
+    { flag: "max-cost", label: "Max cost, $", value: caps.max_cost_usd },
+    { flag: "max-tokens", label: "Max tokens", value: caps.max_tokens },
+    { flag: "max-steps", label: "Max steps", value: caps.max_steps },
+    { flag: "timeout", label: "Timeout", value: caps.timeout_s && `${caps.timeout_s}s` },
+  ].filter(({ value }) => value && status === "paused");
+}
+
+function Resume({ run }: { run: Run }) {
   const { send, busy, error } = useAction(run.run_id, "resume");
-  const { max_cost_usd, max_tokens, max_steps, timeout_s } = run.caps;
-  const caps = [
-    { flag: "max-cost", label: "Max cost, $", value: max_cost_usd },
-    { flag: "max-tokens", label: "Max tokens", value: max_tokens },
-    { flag: "max-steps", label: "Max steps", value: max_steps },
-    { flag: "timeout", label: "Timeout", value: timeout_s && `${timeout_s}s` },
-  ].filter(({ value }) => value && run.status === "paused");
-  const [raised, setRaised] = useState<Record<string, string>>({});
+  const caps = capsOf(run);
+  const [typed, setTyped] = useState<Record<string, string>>({});
   const submit = (event: Event) => {
     event.preventDefault();
-    send(raised);
+    const offered = caps.filter(({ raised }) => raised).map(({ flag, value }) => [flag, String(value)]);
+    send({ ...Object.fromEntries(offered), ...typed });
   };
   return (
-    <form class="notice" data-look={run.status} onSubmit={submit}>
-      <Icon look={run.status} />
-      <div class="said">
-        <small>{labelOf(run.status)}. A resume keeps all finished work.</small>
-        <p>{run.reason}</p>
-      </div>
-      <fieldset disabled={busy}>
-        {caps.map(({ flag, label, value }) => (
-          <label key={flag}>
-            {label}
-            <input
-              required
-              value={raised[flag] ?? value}
-              onInput={(event) => setRaised({ ...raised, [flag]: event.currentTarget.value })}
-            />
-          </label>
-        ))}
-        <button type="submit" class="primary">
-          {busy ? "Resuming…" : "Resume"}
-        </button>
-      </fieldset>
+    <>
+      <form onSubmit={submit}>
+        <fieldset disabled={busy}>
+          {caps.map(({ flag, label, value }) => (
+            <label key={flag}>
+              {label}
+              <input
+                required
+                value={typed[flag] ?? value}
+                onInput={(event) => setTyped({ ...typed, [flag]: event.currentTarget.value })}
+              />
+            </label>
+          ))}
+          <button type="submit" class="primary">
+            {busy ? "Resuming…" : run.proposal ? "Run this plan" : "Resume"}
+          </button>
+        </fieldset>
+      </form>
       <Fault error={error} />
-    </form>
+    </>
   );
 }

@@ -108,3 +108,53 @@ test("a thousand ops are all in the graph, and the timeline draws only those in 
   await page.getByRole("complementary").getByText("No such file.").waitFor();
   expect(faults).toEqual([]);
 });
+
+test("a dry run's plan is shown and run, and one that needs access gets the command for that", async () => {
+  const plan = { ...planOf({ fix: {} }), agents: [{ id: "fix", role: "implementer" }] };
+  const at = await project(() => call("submit_plan", plan));
+  await covey(["flow", "Fix it", "--dry-run", "--model", "compat/test"], at);
+  const { page, faults } = await open(at);
+  await page.getByRole("link", { name: /Fix it/ }).click();
+  await page.locator(".proposal pre").getByText("role: implementer").waitFor();
+  await page.getByRole("button", { name: "Run this plan" }).click();
+  await page.getByText(/covey resume \S+ --access edit/).waitFor();
+  expect(await page.locator(".notices button").count()).toBe(0);
+  expect(faults).toEqual([]);
+});
+
+test("a run that was rejected at its last round is given one more", async () => {
+  const verdict = { approved: false, should_continue: true, reason: "Thin.", next_steps: ["More."] };
+  const replanning = barrier();
+  const at = await project(({ op }) => {
+    if (!op.startsWith("_plan")) return op === "judge" ? call("submit_verdict", verdict) : "Done.";
+    replanning.open();
+    return { status: 400, error: "Enough." };
+  });
+  await runPlan(planOf({ a: {}, judge: { control: true, depends_on: ["a"] } }), { ...at.options, maxRounds: 1 });
+  const { page } = await open(at);
+  await page.getByRole("link", { name: /Rejected/ }).click();
+  expect(await page.getByLabel("Max rounds").inputValue()).toBe("2");
+  await page.getByRole("button", { name: "Resume" }).click();
+  await replanning.promise;
+  await expect.poll(async () => (await showRun("last", at)).status).not.toBe("running");
+});
+
+test("a hidden tab's title counts a question that comes later", async () => {
+  const [reached, held] = [barrier(), barrier()];
+  const at = await project(async () => {
+    reached.open();
+    await held.promise;
+    return call("ask_user", { question: "Which?" });
+  });
+  const run = runPlan(planOf({ ask: {} }), at.options);
+  await reached.promise;
+  const { page } = await open(at);
+  await page.getByRole("link", { name: /Running/ }).click();
+  await page.locator('[data-op="ask"]').waitFor();
+  await page.evaluate(`Object.defineProperty(document, "hidden", { value: true });
+    window.requestAnimationFrame = () => 0;
+    document.dispatchEvent(new Event("visibilitychange"))`);
+  held.open();
+  await run;
+  await expect.poll(() => page.title()).toMatch(/^\(1\) /);
+});

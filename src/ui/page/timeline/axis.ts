@@ -23,7 +23,7 @@ const STEPS_S = [
 ];
 
 /** The periods during which some op held a slot, in order. */
-export function busyPeriods(spans: Span[], now: number): Period[] {
+function busyPeriods(spans: Span[], now: number): Period[] {
   const periods: Period[] = [];
   for (const { from, to = Math.max(from, now) } of spans.filter(holdsSlot).sort((a, b) => a.from - b.from)) {
     const last = periods.at(-1);
