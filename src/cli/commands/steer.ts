@@ -1,5 +1,7 @@
 /** The commands that change a run which exists. */
 import type { Command } from "commander";
+import { CoveyError } from "../../common/errors.js";
+import { announceStart } from "../../common/launch.js";
 import { count, decode, listOf } from "../../common/text.js";
 import { attend } from "../attend.js";
 import { cwdFlag, type ProjectFlags, projectFlags, type RunFlags, runFlags, runOptions } from "../flags.js";
@@ -26,12 +28,20 @@ export function addSteerCommands(program: Command): void {
   );
   runFlags(answer).action(async (run: string, id: string, typed: string, flags: RunFlags) => {
     const [{ answerRun, resume, showRun }, text] = await Promise.all([library(), readGoal(typed)]);
-    if (await answerRun(run, id, text, flags)) {
-      tell("The run has taken the answer.");
-      if (flags.json) deliverJson(await showRun(run, flags));
-    } else {
-      await attend(flags, (session) => resume(run, { ...runOptions(flags), ...session, answers: { [id]: text } }));
+    while (!(await answerRun(run, id, text, flags))) {
+      try {
+        return await attend(flags, (session) =>
+          resume(run, { ...runOptions(flags), ...session, answers: { [id]: text } }),
+        );
+      } catch (error) {
+        // Another answer may have resumed the run first. Its process then takes this one.
+        if (!(error instanceof CoveyError && /^Run \S+ is already running/.test(error.message))) throw error;
+      }
     }
+    const taken = await showRun(run, flags);
+    announceStart(taken.run_id);
+    tell("The run has taken the answer.");
+    if (flags.json) deliverJson(taken);
   });
 
   const cancel = addCommand(program, "cancel <run>", "stop a run and all that it started; it can be resumed", [
