@@ -57,6 +57,10 @@ export interface PlanPreview {
   estimate?: Estimate;
   /** The commands that the planner wrote. */
   checks: string[];
+  /** The run's own check, of its final state. */
+  check?: string;
+  /** The model that writes the synthesis, if the plan has one. */
+  synthesizer?: string;
 }
 
 export type PreviewChoice =

@@ -54,5 +54,7 @@ async function describe(state: RunState, session: Session): Promise<PlanPreview>
     caps: capsOf(state),
     estimate: forecast(plan, state.settings.concurrency, session).estimate,
     checks: [...new Set(plan.operations.flatMap(({ check }) => check ?? []))],
+    check: state.settings.check,
+    synthesizer: plan.synthesis ? crew.workerFor({ role: "synthesizer" }).spec : undefined,
   };
 }

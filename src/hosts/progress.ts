@@ -20,6 +20,8 @@ export type RunEvent =
   | { type: "op"; op: OpSummary; usage: UsageSummary }
   /** The time that is likely left, going by the project's past runs. Without `remaining_ms`, it is no longer known. */
   | { type: "forecast"; remaining_ms?: number }
+  /** The run's own check has started or ended. Its time counts against the timeout. */
+  | { type: "check"; running: boolean }
   | { type: "activity"; op_id: string; activity: string }
   | { type: "question"; question: OpenQuestion };
 

@@ -49,6 +49,8 @@ export interface OpSummary {
   /** 1 for the first plan, then one more for each re-plan. */
   round: number;
   control?: boolean;
+  /** A control op's verdict, once it has given one. The op is `ok` either way. */
+  approved?: boolean;
   /** The op that spawned it. */
   parent?: string;
   duration_ms: number;
@@ -136,6 +138,7 @@ export function summariseOp(op: Op, live: boolean): OpSummary {
     depends_on: after.map(({ id }) => id),
     round: op.round,
     control: op.kind === "control" || undefined,
+    approved: op.verdict?.approved,
     parent: parentOf(op)?.id,
     duration_ms: op.activeMs,
     usage: summariseUsage(op.usage),

@@ -144,3 +144,21 @@ test("piped, a run prints one plain line for each start and end, and a resume re
   const second = await covey(["resume", "last"], made);
   expect(news(second)).toEqual(["after: ok", "after: started", "bad: ok", "bad: started"]);
 });
+
+test("the clock runs during the final check, and a critic that rejects is marked", () => {
+  const board = boardOf([op("judge", "ok", { approved: false }), { type: "check", running: true }]);
+  expect(draw(board, { now: 5000 }).join("\n")).toMatch(/^! judge .*did not approve.*Running the final check/s);
+  expect(board.elapsed(5000)).toBe(5000);
+});
+
+test("two answers sent together are both taken, and a resume names its own model", async () => {
+  const at = await project(({ turn }) => (turn === 0 ? call("ask_user", { question: "Which?" }) : "done"), {
+    "plan.json": JSON.stringify(planOf({ a: {}, b: {} })),
+  });
+  expect((await covey(["run", "plan.json", "--model", "compat/old"], at)).code).toBe(3);
+  const answer = (id: string) => covey(["answer", "last", id, "This", "--model", "compat/new"], at);
+  const said = (await Promise.all([answer("a-q1"), answer("b-q1")])).map(({ stderr }) => stderr).join("");
+  expect(said).not.toMatch(/already running|compat\/old/);
+  expect(said).toContain("b: started (generalist, compat/new)");
+  expect(JSON.parse((await covey(["show", "last", "--json"], at)).stdout).status).toBe("ok");
+});

@@ -35,6 +35,8 @@ export class Board {
   download?: EventOf<"download">;
   /** What `elapsed` will likely be when the run ends. */
   endsAt?: number;
+  /** Whether the run's own check is at work. */
+  checking = false;
   private clock = { ms: 0, at: 0 };
 
   take(event: RunEvent, now: number): void {
@@ -57,6 +59,9 @@ export class Board {
       case "forecast":
         this.endsAt = event.remaining_ms && this.clock.ms + event.remaining_ms;
         break;
+      case "check":
+        this.checking = event.running;
+        break;
       case "activity":
         Object.assign(this.entries.get(event.op_id) ?? {}, { activity: event.activity });
         break;
@@ -66,9 +71,9 @@ export class Board {
     }
   }
 
-  /** The time that counts against `--timeout`: that during which some op ran. */
+  /** The time that counts against `--timeout`: that during which some op, or the run's check, ran. */
   elapsed(now: number): number {
-    return this.clock.ms + (this.byStatus.running.size > 0 ? now - this.clock.at : 0);
+    return this.clock.ms + (this.byStatus.running.size > 0 || this.checking ? now - this.clock.at : 0);
   }
 
   timeOf({ op, since, workers }: Entry, now: number): number {

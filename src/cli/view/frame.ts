@@ -30,6 +30,7 @@ export function frame(board: Board, canvas: Canvas): string[] {
   const starting = board.download ? [] : [`${paint("cyan", spinner(now))} Starting`];
   const footer = [
     ...(board.entries.size > 0 ? [...progress(board, canvas), ...budget(board, canvas)] : starting),
+    ...(board.checking ? [`${paint("cyan", spinner(now))} Running the final check`] : []),
     ...download(board, canvas),
   ].slice(0, rows);
   const ops = opRows(board, Math.min(rows - footer.length - 1, MOST_OPS), canvas);
@@ -65,8 +66,11 @@ function opRows(board: Board, room: number, { columns, paint, now }: Canvas): st
   // A narrow window gives up the role, then tokens, then cost, to keep the name and the activity.
   const [roles, counts, costs] = [columns >= 90, columns >= 64, columns >= 52 && board.usage.cost_usd !== null];
   const cells = shown.map((entry) => {
-    const { id, role, status, usage, reused } = entry.op;
-    const mark = paintStatus(paint, status, status === "running" ? spinner(now) : MARKS[status]);
+    const { id, role, status, usage, reused, approved } = entry.op;
+    const mark =
+      approved === false
+        ? paint("yellow", "!")
+        : paintStatus(paint, status, status === "running" ? spinner(now) : MARKS[status]);
     const name = clip(`${entry.parent ? "  " : ""}${oneLine(id)}`, Math.max(13, Math.floor(columns / 3)));
     const worked = !reused && (status === "running" || usage.steps > 0);
     const figures = [
@@ -84,10 +88,14 @@ function opRows(board: Board, room: number, { columns, paint, now }: Canvas): st
   const taken = widest(cells.map(({ left }) => left)) + widest(cells.map(({ right }) => right)) + 4;
   const width = Math.max(0, Math.min(columns - taken, 60));
   const rows = cells.map(({ left, right, entry }) => {
-    const { status } = entry.op;
+    const { status, approved } = entry.op;
     const text = clip(oneLine(doing(entry, board).slice(0, 1000)), width);
     const painted =
-      status === "running" ? text : status === "ok" ? paint("dim", text) : paintStatus(paint, status, text);
+      status === "running"
+        ? text
+        : status === "ok"
+          ? paint(approved === false ? "yellow" : "dim", text)
+          : paintStatus(paint, status, text);
     return [...left, painted + " ".repeat(width - widthOf(text)), ...right];
   });
   const first = roles ? 3 : 2;
@@ -107,6 +115,7 @@ function doing({ op, activity, question, workers }: Entry, { entries }: Board): 
       return awaited.length > 0 ? `after ${listOf(awaited, 3)}` : "queued";
     }
     case "ok": {
+      if (op.approved === false) return "did not approve";
       const files = op.artifacts.filter((path) => !path.endsWith(".reply.md"));
       return op.reused ? "reused" : files.length > 0 ? `ok: ${listOf(files, 3)}` : "ok";
     }

@@ -16,9 +16,9 @@ export function linesDisplay({ asks }: { asks: boolean }): Display {
   function opLine({ id, status, role, model, error, duration_ms, usage, reused }: OpSummary): string | undefined {
     const before = statuses.get(id);
     statuses.set(id, status);
-    if (status === "running" && !started.has(id)) {
+    if (status === "running" && model && !started.has(id)) {
       started.add(id);
-      return `${id}: started (${oneLine([role, model].filter(Boolean).join(", "))})`;
+      return `${id}: started (${oneLine(`${role}, ${model}`)})`;
     }
     // A resume first reports every op as it was left, which is no news.
     if (status === before || (resumed && !before)) return undefined;

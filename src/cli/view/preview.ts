@@ -2,7 +2,7 @@
 import { count, listOf } from "../../common/text.js";
 import { drawGraph, type FlowPlan, type PlanPreview, type PreviewChoice } from "../../index.js";
 import { clip, dollars, duration, short, table, widthOf } from "../format.js";
-import { oneLine, painter, plain, print, spelledOut } from "../output.js";
+import { oneLine, painter, plain, print, spelledOut, tell } from "../output.js";
 import type { Draft } from "./draft.js";
 import type { Choice, Prompter } from "./prompter.js";
 import { pageWidth, wrap } from "./wrap.js";
@@ -28,7 +28,9 @@ export async function preview(
   draft.follow(proposed.yaml);
   print(process.stderr, await describe(proposed));
   for (;;) {
-    const action = (await prompter.choose("Run this plan?", CHOICES, signal)) ?? "quit";
+    const action = await prompter.choose("Run this plan?", CHOICES, signal);
+    // A menu that is backed out of leaves its choice, "Run it", on the screen.
+    if (!action) tell("Not run.");
     if (action === "edit") {
       const plan = await draft.edit(prompter, signal);
       if (plan) return { action, plan };
@@ -36,13 +38,15 @@ export async function preview(
       const feedback = await prompter.write("What should change? (empty goes back)", signal);
       if (feedback) return { action, feedback };
     } else {
-      return { action };
+      return { action: action ?? "quit" };
     }
     if (signal.aborted) return { action: "quit" };
   }
 }
 
-async function describe({ plan, access: { granted, needed }, caps, checks, estimate }: PlanPreview): Promise<string[]> {
+async function describe(proposed: PlanPreview): Promise<string[]> {
+  const { plan, caps, checks, check, estimate, synthesizer } = proposed;
+  const { granted, needed } = proposed.access;
   const paint = painter(process.stderr);
   const width = pageWidth();
   const fact = (name: string, text: string) => (text ? wrap(text, paint("dim", name.padEnd(8))) : []);
@@ -66,11 +70,17 @@ async function describe({ plan, access: { granted, needed }, caps, checks, estim
   const instructions = plan.operations.map(({ id, instruction }) => [id, paint("dim", oneLine(instruction))]);
   return [
     "",
-    paint("bold", `Plan of ${count(plan.operations.length, "op")} for ${count(plan.agents.length, "agent")}`),
+    paint(
+      "bold",
+      `Plan of ${count(plan.operations.length, "op")} for ${count(plan.agents.length, "agent")}${synthesizer ? ", then a synthesis" : ""}`,
+    ),
     "",
     ...[...graph, "", ...table(instructions)].map((line) => clip(line, width)),
     "",
-    ...fact("Models", fits ? "" : modelsOf(plan)),
+    ...fact(
+      "Models",
+      [!fits && modelsOf(plan), synthesizer && `${oneLine(synthesizer)} for the synthesis`].filter(Boolean).join("\n"),
+    ),
     ...fact("Access", access),
     ...fact("Caps", limits.filter(Boolean).join(" · ")),
     ...fact(
@@ -79,7 +89,7 @@ async function describe({ plan, access: { granted, needed }, caps, checks, estim
         ? `${[duration(estimate.duration_ms), ...(estimate.cost_usd === null ? [] : [dollars(estimate.cost_usd)])].join(" and ")} a round, going by past runs`
         : "",
     ),
-    ...fact("Checks", checks.map(spelledOut).join("\n")),
+    ...fact("Checks", [...checks, ...(check ? [`${check} (on the final state)`] : [])].map(spelledOut).join("\n")),
   ];
 }
 

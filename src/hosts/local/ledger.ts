@@ -14,6 +14,8 @@ const FORECAST_MS = 1000;
 
 export class Ledger {
   private readonly journal: Journal;
+  /** The ops that this process has started. */
+  private readonly started = new Set<string>();
   private announced = false;
   private forecast = { at: 0, known: false };
   /** Hears of each failure to write the journal. */
@@ -38,6 +40,9 @@ export class Ledger {
     if (fact.type === "plan.accepted") this.forecast.at = 0;
     apply(state, event);
     this.journal.append(event);
+    if (fact.type === "check.started" || fact.type === "check.ended")
+      progress.emit({ type: "check", running: state.checking });
+    if (fact.type === "op.started") this.started.add(fact.op);
     if (this.announced) this.announceOps();
     if (fact.type !== "op.returned" || fact.outcome.kind !== "suspended") return;
     const op = lookUp(state.ops, fact.op);
@@ -64,8 +69,12 @@ export class Ledger {
 
   private announceOps(): void {
     const { changed, stopping, spent } = this.state;
-    for (const op of changed)
-      this.progress.emit({ type: "op", op: summariseOp(op, !stopping), usage: summariseUsage(spent) });
+    for (const op of changed) {
+      const summary = summariseOp(op, !stopping);
+      // A resume may go on with another model, which is known once the op starts again.
+      if (summary.status === "running" && !this.started.has(op.id)) summary.model = undefined;
+      this.progress.emit({ type: "op", op: summary, usage: summariseUsage(spent) });
+    }
     changed.clear();
     const { lastAt } = this.state;
     if (lastAt - this.forecast.at < FORECAST_MS) return;

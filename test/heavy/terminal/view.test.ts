@@ -237,3 +237,29 @@ test("the download of a local model starts at No", async () => {
   await w.ends(2);
   expect(w.tmux("capture-pane", "-p", "-J")).toContain("pass --yes");
 });
+
+test.each([
+  ["a bracketed paste", ["-p"], "xterm-256color"],
+  ["a bare paste", [], "xterm-256color"],
+  ["a paste with TERM=dumb", [], "dumb"],
+])("%s of several lines is one answer", async (_, flags, TERM) => {
+  const w = await run(ASK, asking({ question: "Why?" }), { env: { TERM } });
+  await w.sees("Your answer");
+  w.tmux("set-buffer", "one\n\n\ttwo 漢\nthree");
+  w.tmux("paste-buffer", ...flags);
+  if (TERM !== "dumb") {
+    await w.sees(/one↵↵.*three/);
+    w.press("Enter");
+  }
+  await w.ends(0);
+  expect(w.requestsOf("ask")[1].results.join()).toContain("one\n\n\ttwo 漢\nthree");
+});
+
+test("the preview names the synthesis and the run's check, and Esc says that nothing ran", async () => {
+  const plan = { ...NOTES, synthesis: true };
+  const w = await covey(["flow", "Take notes", "--check", "true"], () => call("submit_plan", plan));
+  await w.sees(/then a synthesis.*compat\/test for the synthesis.*true \(on the final state\).*● Run it/s);
+  w.press("Escape");
+  await w.ends(130);
+  expect(w.text()).toContain("Not run.");
+});
