@@ -11,7 +11,11 @@ goal: >-
   Weigh most: {{focus}}.
 agents:
   - { id: scout, role: explorer }
-  - { id: security, role: reviewer, guidance: &depth "Go deep on the riskiest places, not lightly over all. End with what you did not read." }
+  - {
+      id: security,
+      role: reviewer,
+      guidance: &depth "Go deep on the riskiest places, not lightly over all. End with what you did not read.",
+    }
   - { id: reliability, role: reviewer, guidance: *depth }
   - { id: upkeep, role: analyst, guidance: *depth }
   - { id: judge, role: critic }

@@ -7,7 +7,11 @@ goal: >-
   Review the changes to this project, and report the defects that they bring in, worst first, each with its place,
   evidence and fix. Weigh most: {{focus}}.
 agents:
-  - { id: logic, role: reviewer, guidance: &scope "Report only what the diff causes or makes worse. Read the code around each change before you judge it. If the diff is empty, say so and stop." }
+  - {
+      id: logic,
+      role: reviewer,
+      guidance: &scope "Report only what the diff causes or makes worse. Read the code around each change before you judge it.",
+    }
   - { id: safety, role: reviewer, guidance: *scope }
   - { id: callers, role: reviewer, guidance: *scope }
   - { id: judge, role: critic }

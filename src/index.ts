@@ -18,6 +18,7 @@ export {
   fanout,
   flow,
   type PlanOptions,
+  type RunSwarmOptions,
   runPlan,
   runSwarm,
   type SwarmOptions,

@@ -47,14 +47,26 @@ function needsDiff({ operations }: FlowPlan, { contextPaths = [] }: StartOptions
   return operations.some(({ instruction }) => instruction.includes("../_context/diff.patch"));
 }
 
+/** Nobody is paid to read an empty diff. */
+async function checkChanged({ dir, env }: Setting["project"], base: string | undefined): Promise<void> {
+  const { workingTreeDiff } = await import("../workspace/diff.js");
+  if (await workingTreeDiff(base, { cwd: dir, env })) return;
+  throw new CoveyError(
+    `The plan reads the diff, and there are no changes against ${base ?? "the default branch"}, so nothing was run. ` +
+      "Name an earlier commit with --base, as in --base HEAD~1.",
+  );
+}
+
 /** Runs a plan. A string is a built-in plan's name, or the path of a YAML or JSON file. */
 export function runPlan(given: SavedPlan | string, options: PlanOptions = {}): Run {
-  return startRun(options, ({ project, settings, depth, warn }) => {
+  return startRun(options, async ({ project, settings, depth, warn }) => {
     const earlier = options.reuse === undefined ? undefined : findRunFolder(project.dir, options.reuse);
     // A run that cannot be read is refused now, and not op by op.
     if (earlier) readJournal(earlier.journal);
     const plan = acceptPlan(given, project, settings, warn, options);
-    return { job: { command: "run", plan, reuse: earlier?.id, depth }, diff: needsDiff(plan, options) };
+    const diff = needsDiff(plan, options);
+    if (diff && options.diff !== false) await checkChanged(project, options.base);
+    return { job: { command: "run", plan, reuse: earlier?.id, depth }, diff };
   });
 }
 

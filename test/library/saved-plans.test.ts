@@ -1,7 +1,7 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { applyRun, listPlans, runPlan, validatePlan } from "../../src/index.js";
+import { applyRun, listPlans, listRuns, runPlan, validatePlan } from "../../src/index.js";
 import { scriptedModel } from "../../src/testing.js";
 import { ROOT, useCli } from "../support/cli.js";
 import { tempDir, writeFiles } from "../support/files.js";
@@ -38,6 +38,13 @@ test("review-diff is given the diff", async () => {
   const run = await runPlan("review-diff", { cwd: top, env: cleanEnv(), model });
   expect(run).toMatchObject({ status: "ok", result: "Report." });
   expect(artifact(run, "_context/diff.patch")).toContain(`+${FIXED}`);
+});
+
+test("review-diff is refused where nothing has changed", async () => {
+  const options = { cwd: repository(SHOP).top, env: cleanEnv() };
+  rmSync(join(options.cwd, ".covey"), { recursive: true });
+  await expect(runPlan("review-diff", { ...options, model: scriptedModel({}) })).rejects.toThrow("no changes");
+  expect((await listRuns(options)).runs).toEqual([]);
 });
 
 test("fix-tests goes on until the real tests pass", async () => {
@@ -92,6 +99,7 @@ test("the docs' commands for built-in plans and inputs work as typed", async () 
   const files = { ...SHOP, "explain.yaml": /```yaml\n(.*?)```/s.exec(part)[1], "script.json": JSON.stringify(script) };
   const where = { cwd: repository(files).top, env: cleanEnv({ COVEY_MODEL: "script/script.json" }) };
   rmSync(join(where.cwd, ".covey"), { recursive: true });
+  writeFiles(where.cwd, { "notes.txt": "A change to review." });
   const commands = part.match(/(?<=^covey ).*/gm);
   expect(commands).toHaveLength(7);
   for (const command of commands) {

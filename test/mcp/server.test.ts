@@ -99,6 +99,8 @@ test("faults in the user's files are told when the server starts", async () => {
   const args = ["mcp", "--model", "compat/test"];
   const refused = await covey([...args, "--mcp-config", "m.json"], place);
   expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining("m.json")]);
+  const served = await covey(args, place);
+  expect([served.stdout, served.stderr]).toEqual(["", expect.stringMatching(/^warning: .*bad\.md/)]);
 });
 
 test("a plan too long for a command line asks, is answered, and has its artifact read in pages", async () => {

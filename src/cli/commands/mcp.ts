@@ -3,6 +3,7 @@ import { json } from "node:stream/consumers";
 import type { Command } from "commander";
 import { parseSpec } from "../../config/fields.js";
 import { type RunFlags, runFlags, runOptions } from "../flags.js";
+import { warn } from "../output.js";
 import { addCommand } from "./command.js";
 
 export function addMcpCommand(program: Command): void {
@@ -16,7 +17,7 @@ export function addMcpCommand(program: Command): void {
   );
   runFlags(mcp).action(async ({ allowModel = [], ...flags }: RunFlags & { allowModel?: string[] }) => {
     const { serve } = await import("../../mcp/server.js");
-    await serve(runOptions(flags), allowModel);
+    for (const warning of await serve(runOptions(flags), allowModel)) warn(warning);
   });
 
   program.command("mcp-job", { hidden: true }).action(async () => {

@@ -18,10 +18,6 @@ import { inSession, type Session } from "../session.js";
 import { drive } from "./driver.js";
 import { Ledger } from "./ledger.js";
 
-const SMALL_MODEL =
-  "The embedded model is small and slow: it shows covey at work, but its answers are often wrong. For real work, " +
-  "log in to Claude Code, Codex or Gemini CLI, set an API key such as ANTHROPIC_API_KEY, or start Ollama.";
-
 export interface Setting {
   project: Project;
   settings: Settings;
@@ -39,14 +35,17 @@ export interface Start {
 }
 
 /** `describe` says what to run, or throws a `CoveyError`. */
-export function startRun(options: StartOptions, describe: (setting: Setting) => Job | Start): Run {
+export function startRun(
+  options: StartOptions,
+  describe: (setting: Setting) => Job | Start | Promise<Job | Start>,
+): Run {
   return watchable(async (progress) => {
     const project = await openProject(options);
     const settings = settingsFrom(project.config.settings, options, project.env);
     return inSession(project, settings, options, progress, async (session) => {
       for (const role of Object.keys(options.roleModels ?? {})) roleNamed(project.roles, role);
       const warn = (message: string) => progress.notice("warning", message);
-      const described = describe({ project, settings, depth: inheritedDepth(project.env), warn });
+      const described = await describe({ project, settings, depth: inheritedDepth(project.env), warn });
       const { job, furnish, diff }: Start = "job" in described ? described : { job: described };
       if (job.depth >= settings.maxDepth) {
         throw new CoveyError(
@@ -71,8 +70,6 @@ async function start(
   // The planner is not paid for a plan whose workers, on the run's model, could not start.
   if (!plan && settings.access !== "read") await checkWorktrees(settings, session);
   if (!plan) await crew.prepare([{ role: "orchestrator" }, { role: "generalist" }]);
-
-  if (crew.defaultSpec === "local" && !settings.model) progress.notice("warning", SMALL_MODEL);
 
   const folder = createRunFolder(project.dir);
   const created: EventOf<"run.created"> = {

@@ -2,8 +2,7 @@
 import { useEffect, useState } from "preact/hooks";
 import { messageOf } from "../../common/errors.js";
 
-export const UNREACHABLE =
-  "The dashboard's server does not answer. If it has stopped, run covey ui and open its new URL.";
+const UNREACHABLE = "The dashboard's server does not answer. If it has stopped, run covey ui and open its new URL.";
 
 const REFRESH_MS = 1500;
 const HIDDEN_REFRESH_MS = 10_000;
