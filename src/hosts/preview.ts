@@ -1,7 +1,7 @@
 /** Shows the user a flow's plan, and turns their choice into what the journal records. */
 import { roleNamed } from "../agents/assign.js";
-import { needsEdit } from "../agents/roles/role.js";
 import { CoveyError } from "../common/errors.js";
+import { needsEdit } from "../common/levels.js";
 import type { Fact } from "../engine/events.js";
 import { proposalOf } from "../engine/rounds.js";
 import type { RunState } from "../engine/state.js";

@@ -1,7 +1,7 @@
 /** What must hold before a plan's workers start: usable models, and the user's leave for what it needs. */
 import { roleNamed } from "../agents/assign.js";
-import { needsEdit } from "../agents/roles/role.js";
 import { CoveyError } from "../common/errors.js";
+import { needsEdit } from "../common/levels.js";
 import { withoutKeys } from "../common/secrets.js";
 import { listOf } from "../common/text.js";
 import type { EventOf } from "../engine/events.js";

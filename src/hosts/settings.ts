@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { maxSteps } from "../engine/budget.js";
 import type { Settings } from "../engine/settings.js";
 import { maxGoals } from "../engine/swarm.js";
@@ -12,8 +13,11 @@ import { openProject, projectDir, settingsFrom } from "./project.js";
  */
 export async function resolveSettings(options: RunOptions = {}, run?: string): Promise<Settings> {
   if (run === undefined) {
-    const { config, env } = await openProject(options);
+    const { config, env, dir } = await openProject(options);
     const settings = settingsFrom(config.settings, options, env);
+    // Only its faults matter here. Each run reads it again, and gives its warnings.
+    if (settings.mcpConfig)
+      await (await import("../config/mcp-file.js")).readMcpConfig(resolve(dir, settings.mcpConfig), () => {});
     return {
       ...settings,
       maxSteps: maxSteps({ settings, job: { command: "flow", depth: 0 } }),

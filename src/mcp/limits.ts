@@ -1,7 +1,7 @@
 /** What the server's own flags allow. A client is a model, so it gets no more trust than a planner does. */
-import { needsEdit } from "../agents/roles/role.js";
+
 import { CoveyError } from "../common/errors.js";
-import { allows } from "../common/levels.js";
+import { allows, needsEdit } from "../common/levels.js";
 import { listOf } from "../common/text.js";
 import {
   type FlowPlan,

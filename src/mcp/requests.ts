@@ -8,8 +8,8 @@ import { existsSync, linkSync, mkdirSync, readFileSync, renameSync, rmSync, writ
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { CoveyError, hasCode } from "../common/errors.js";
+import { runsDir } from "../common/layout.js";
 import { identify } from "../common/process-identity.js";
-import { RunFolder } from "../store/runs.js";
 
 const POLL_MS = 50;
 
@@ -40,7 +40,7 @@ export async function claimRequest(
       };
     }
     const [runId, started] = await runOf(path);
-    if (!runId || !existsSync(new RunFolder(projectDir, runId).journal)) continue;
+    if (!runId || !existsSync(join(runsDir(projectDir), runId))) continue;
     if (started === asked) return { runId };
     throw new CoveyError(
       `This request_id already started run ${runId}, for different work. Nothing was run. Pick a new request_id.`,

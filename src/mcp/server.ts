@@ -1,6 +1,5 @@
 /** `covey mcp`: swarms and flows as tools, for any MCP client. */
 
-import { resolve } from "node:path";
 import { type CallToolResult, McpServer } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import { load } from "js-yaml";
@@ -8,7 +7,6 @@ import * as z from "zod";
 import { CoveyError, messageOf } from "../common/errors.js";
 import { VERSION } from "../common/package.js";
 import { listOf } from "../common/text.js";
-import { readMcpConfig } from "../config/mcp-file.js";
 import { listRoles, type RunOptions, readRunArtifact } from "../index.js";
 import { Call, MOST_SECONDS } from "./call.js";
 import { Limits } from "./limits.js";
@@ -37,9 +35,6 @@ const WAITS = `Returns the run when it stops or asks a question, or after ${MOST
 /** Resolves once it listens, to what is amiss in the user's files. The process ends when the client closes standard input. */
 export async function serve(flags: RunOptions, allowedModels: string[]): Promise<string[]> {
   const [limits, { roles, warnings }] = await Promise.all([Limits.of(flags, allowedModels), listRoles(flags)]);
-  const { mcpConfig } = limits.settings;
-  // Each run reads it again. A fault is the user's to put right, and only now are they looking.
-  if (mcpConfig) await readMcpConfig(resolve(flags.cwd ?? ".", mcpConfig), (message) => warnings.push(message));
   const names = roles.map(({ name }) => name);
   serveStdio(() => {
     const instructions =

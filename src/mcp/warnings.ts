@@ -1,11 +1,11 @@
 /** What the command would print as notes and warnings. A client's run has no terminal, so they are kept in its folder. */
 import { appendFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { RunFolder } from "../store/runs.js";
+import { runsDir } from "../common/layout.js";
 
 const END = "\0";
 
-const fileOf = (projectDir: string, runId: string) => join(new RunFolder(projectDir, runId).dir, "warnings");
+const fileOf = (projectDir: string, runId: string) => join(runsDir(projectDir), runId, "warnings");
 
 /** False if they could not be written, which is no reason to stop a run. */
 export function keepWarnings(projectDir: string, runId: string, warnings: readonly string[]): boolean {

@@ -2,10 +2,10 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
+import { runsDir } from "../common/layout.js";
 import { decode } from "../common/text.js";
 import { writeAtomically } from "../workspace/files.js";
 import { hashOf } from "./artifacts.js";
-import { runsDir } from "./runs.js";
 
 /** The oldest are forgotten past this. */
 const MOST_ENTRIES = 20_000;

@@ -3,6 +3,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CoveyError } from "../common/errors.js";
+import { runsDir } from "../common/layout.js";
 import { listOf } from "../common/text.js";
 
 export class RunFolder {
@@ -27,10 +28,6 @@ export class RunFolder {
   transcript(agentId: string): string {
     return `${join(this.dir, "transcripts", ...agentId.split("."))}.jsonl`;
   }
-}
-
-export function runsDir(projectDir: string): string {
-  return join(projectDir, ".covey", "runs");
 }
 
 /** Ids sort by the time at which their runs began, in UTC. */

@@ -2,8 +2,9 @@ import { symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import { describe, expect, test } from "vitest";
 import { loadRoles } from "../../src/agents/roles/load.js";
-import { needsEdit, roleAllows, roleDenies, roleSpawns } from "../../src/agents/roles/role.js";
+import { roleAllows, roleDenies, roleSpawns } from "../../src/agents/roles/role.js";
 import { describeRoster } from "../../src/agents/roles/roster.js";
+import { needsEdit } from "../../src/common/levels.js";
 import { tempDir } from "../support/files.js";
 
 const file = (header = "description: A role") => `---\n${header}\n---\nThe prompt.\n`;

@@ -48,11 +48,6 @@ export function roleSpawns(role: Role): boolean {
   return role.tools?.includes("swarm_spawn") ?? false;
 }
 
-/** Whether a plan with this role is pointless under read access. */
-export function needsEdit(role: Pick<Role, "name">): boolean {
-  return role.name === "implementer";
-}
-
 /** No regular expression, because a pattern comes from an untrusted file and could make one backtrack for ever. */
 export function matches(pattern: string, toolName: string): boolean {
   const name = toolName.toLowerCase();
