@@ -86,13 +86,15 @@ export async function runCommand(command: string, options: CommandOptions): Prom
 /**
  * Runs shell $0 on command $1. The exit code follows the output down the same pipe, so the output is known to be whole
  * even while a background process holds the pipe open. `cat` makes it a true pipe: Node gives a child a socket, on
- * which `> /dev/stderr` fails. The traps let both outlive a script that tidies up with `kill 0`.
+ * which `> /dev/stderr` fails. The traps let both outlive a script that tidies up with `kill 0`,
+ * and the first is set before either starts. The command itself gets the signal as usual.
  */
 function wrapper(stamp: string): string {
   return `exec 2>/dev/null
     ${stampingScript(stamp)}
+    trap '' TERM
     { trap : TERM; "$0" -c "$1"; printf '\\000${stamp}:%d\\n' $?; } 2>&1 |
-    { trap '' TERM; PATH=/bin:/usr/bin:$PATH; exec cat -u; }`;
+    { PATH=/bin:/usr/bin:$PATH; exec cat -u; }`;
 }
 
 /** Resolves with the exit code. Later output is read and dropped, so that a background server never blocks on it. */
