@@ -1,5 +1,5 @@
 /** How large a request is, without a tokeniser: a bound for the budget, and an estimate for the context. */
-import type { Model, ModelRequest } from "../models/model.js";
+import type { Model, ModelRequest, ToolSpec } from "../models/model.js";
 import type { Memory } from "./memory.js";
 
 /** Prose has about 4 bytes a token, and code fewer. */
@@ -19,7 +19,7 @@ export interface Size {
 
 /** What was `measured` counts as the provider counted it; only what has been added since goes by its bytes. */
 export function sizeOf(prompt: Prompt, model: Model, measured?: Memory["measured"]): Size {
-  const bytes = Buffer.byteLength(JSON.stringify(prompt));
+  const bytes = bytesOf(prompt);
   const known = measured?.model === model.spec && measured.bytes <= bytes ? measured : { bytes: 0, tokens: 0 };
   const added = bytes - known.bytes;
   return {
@@ -27,6 +27,23 @@ export function sizeOf(prompt: Prompt, model: Model, measured?: Memory["measured
     atMost: known.tokens + added + TEMPLATE_TOKENS,
     likely: known.tokens + Math.ceil(added / BYTES_PER_TOKEN),
   };
+}
+
+const jsonBytes = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
+
+/** Tools are most of a short request, and the same in each, so they are measured once. */
+const toolBytes = new WeakMap<ToolSpec, number>();
+
+/** The length of the prompt as JSON. */
+function bytesOf({ system, messages, tools }: Prompt): number {
+  const commas = Math.max(0, tools.length - 1);
+  let bytes = jsonBytes({ system, messages, tools: [] }) + commas;
+  for (const tool of tools) {
+    const size = toolBytes.get(tool) ?? jsonBytes(tool);
+    toolBytes.set(tool, size);
+    bytes += size;
+  }
+  return bytes;
 }
 
 export function outputLimit({ context, maxOutput }: Model): number {

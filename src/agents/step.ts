@@ -106,7 +106,7 @@ function exhausts({ kind }: ModelFailure, pacer: Pacer): boolean {
 }
 
 async function tryOnce(
-  { prompt, size, needsRoom, record, ...hints }: Step,
+  { prompt, size, needsRoom, record, turn, owed, effort, role, onStart }: Step,
   { model, gate }: Route,
   { opId, idleMs, context }: Assignment,
   host: OpHost,
@@ -118,19 +118,34 @@ async function tryOnce(
   let result: ModelReply | ModelFailure | undefined;
   try {
     if (gate.exhausted) return { kind: "unavailable", message: gate.exhausted, exhausted: true };
-    const maxOutput = outputLimit(model);
-    const minOutput = needsRoom ? maxOutput : Math.min(maxOutput, AMPLE_OUTPUT);
+    const limit = outputLimit(model);
     const reserved = await host.reserve({
       input: size.atMost,
-      maxOutput,
-      minOutput,
+      maxOutput: limit,
+      minOutput: needsRoom ? limit : Math.min(limit, AMPLE_OUTPUT),
       prices: worstPrices(model, size.atMost),
     });
     if (reserved.kind !== "reserved") return reserved;
 
     host.report("thinking");
     const { runId, signal } = context;
-    const request = { ...prompt, ...hints, runId, opId, idleMs, signal, maxOutput: reserved.worst.output };
+    const { system, tools, messages } = prompt;
+    const maxOutput = reserved.worst.output;
+    const request = {
+      runId,
+      opId,
+      turn,
+      system,
+      tools,
+      messages,
+      owed,
+      role,
+      effort,
+      maxOutput,
+      idleMs,
+      signal,
+      onStart,
+    };
     result = await host.trace.step(model, () => model.call(request));
     const usage = charge(model, result, reserved.worst);
     if (result.ok) await record(result, { step: reserved.step, model: model.spec, usage });

@@ -23,13 +23,14 @@ export class CacheWarmer {
     signal: AbortSignal,
   ): Promise<(() => void) | undefined> {
     const [brief] = messages;
-    const shared = brief?.role === "user" && brief.content.length > 1 ? brief.content[0] : undefined;
-    if (shared?.type !== "text" || shared.text.length < LEAST_SHARED_CHARS) return undefined;
+    const first = brief?.role === "user" && brief.content.length > 1 ? brief.content[0] : undefined;
+    const shared = first?.type === "text" ? first.text : "";
+    if (system.length + shared.length < LEAST_SHARED_CHARS) return undefined;
     const rates = model.rates(1);
     // Where nothing is billed, nothing is saved.
     if (rates?.input === 0) return undefined;
 
-    const key = hashOf(JSON.stringify([model.spec, system, tools, shared.text]));
+    const key = hashOf(JSON.stringify([model.spec, system, tools, shared]));
     const known = this.prefixes.get(key);
     if (known && Date.now() - known.usedAt < KEPT_MS) {
       known.usedAt = Date.now();

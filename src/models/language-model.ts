@@ -38,7 +38,7 @@ export function fromLanguageModel(model: LanguageModelV3, settings: LanguageMode
 
   async function call(request: ModelRequest): Promise<ModelReply | ModelFailure> {
     const effort = takesEffort ? request.effort : undefined;
-    const result = await callOnce(model, { ...request, effort }, spec, settings);
+    const result = await callOnce(model, request, effort, spec, settings);
     if (result.ok) return result;
     const message = `${spec}: ${head(redactKeys(result.message, env), LONGEST_MESSAGE)}`;
     // Nobody can know what every server takes. One that refuses the setting is not sent it again, so a retry can pass.
@@ -56,6 +56,7 @@ export function fromLanguageModel(model: LanguageModelV3, settings: LanguageMode
 async function callOnce(
   model: LanguageModelV3,
   request: ModelRequest,
+  effort: Effort | undefined,
   spec: string,
   { dialect, transport }: LanguageModelSettings,
 ): Promise<ModelReply | ModelFailure> {
@@ -66,12 +67,11 @@ async function callOnce(
 
   const exchange = async () => {
     const plain = plainCall(request, spec, watchdog.signal);
-    const { stream } = await model.doStream(dialect?.shape(plain, request.effort) ?? plain);
+    const { stream } = await model.doStream(dialect?.shape(plain, effort) ?? plain);
     streaming = true;
     const { reply, metadata } = await readReply(stream, watchdog.signal, (part) => {
       watchdog.feed();
       if (part.type.endsWith("-start") && part.type !== "stream-start") request.onStart?.();
-      if (part.type === "text-delta" && part.delta) request.onText?.(part.delta);
     });
     return { ...reply, parts: signed([...(dialect?.lateParts?.(metadata) ?? []), ...reply.parts], spec) };
   };

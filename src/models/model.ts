@@ -58,7 +58,6 @@ export interface ModelRequest {
   signal: AbortSignal;
   /** Called once the model has read the request and begun to reply. */
   onStart?(): void;
-  onText?(delta: string): void;
 }
 
 /** A tool call's `input` is the text that the model wrote, which may not be valid JSON. */

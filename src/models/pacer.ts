@@ -42,6 +42,8 @@ export class Pacer {
   /** Resolves when a call may start, or to undefined once `signal` fires. */
   acquire(signal: AbortSignal): Promise<Permit | undefined> {
     if (signal.aborted) return Promise.resolve(undefined);
+    const free = this.#waiting.size === 0 && this.#active < this.#width && this.#coolUntil <= performance.now();
+    if (free) return Promise.resolve(this.#permit());
     return new Promise((resolve) => {
       const admit = () => {
         signal.removeEventListener("abort", leave);

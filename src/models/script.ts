@@ -61,7 +61,7 @@ async function readScript(path: string): Promise<unknown> {
 function modelOf(script: unknown, name: string): Model {
   const byOp = parseScript(script, name);
 
-  async function call({ opId, turn, signal, onText }: ModelRequest): Promise<ModelReply | ModelFailure> {
+  async function call({ opId, turn, signal }: ModelRequest): Promise<ModelReply | ModelFailure> {
     if (signal.aborted) return { ok: false, kind: "aborted", message: "Stopped.", billed: "nothing" };
     const replies = byOp.get(opId) ?? byOp.get("*") ?? [];
     const reply = replies[turn];
@@ -71,7 +71,6 @@ function modelOf(script: unknown, name: string): Model {
       return { ok: false, kind: "fatal", message, billed: "nothing" };
     }
     const parts: ReplyPart[] = reply.text ? [{ type: "text", text: reply.text }] : [];
-    if (reply.text) onText?.(reply.text);
     for (const [index, { tool, input }] of (reply.calls ?? []).entries()) {
       const written = typeof input === "string" ? input : JSON.stringify(input ?? {});
       parts.push({ type: "tool-call", toolCallId: `call_${turn}_${index}`, toolName: tool, input: written });

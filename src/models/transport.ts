@@ -1,9 +1,14 @@
-import type { Agent, IncomingMessage } from "node:http";
+import type { Agent, IncomingMessage, request } from "node:http";
 
 export interface Transport {
   fetch: typeof fetch;
   /** Calls `onBytes` whenever anything arrives for the request that carries `signal`, even a keep-alive comment. */
   watch(signal: AbortSignal, onBytes: () => void): void;
+}
+
+interface Client {
+  request: typeof request;
+  agent: Agent;
 }
 
 /** Servers close idle connections from 5 s on, and a request that meets a closing one counts as paid for. */
@@ -15,23 +20,28 @@ const NO_BODY = [204, 205];
  * the idle timeout may end a slow reply, and is slow to load and to call.
  */
 export function createTransport(): Transport {
-  const agents = new Map<string, Agent>();
+  const clients = new Map<string, Promise<Client>>();
   const watchers = new WeakMap<AbortSignal, () => void>();
   return {
     watch: (signal, onBytes) => watchers.set(signal, onBytes),
     async fetch(target, { method, headers: given, body, signal } = {}) {
       const url = new URL(String(target));
-      const http = url.protocol === "https:" ? await import("node:https") : await import("node:http");
-      const agent = agents.get(url.protocol) ?? new http.Agent({ keepAlive: true, timeout: IDLE_CONNECTION_MS });
-      agents.set(url.protocol, agent);
+      const client = clients.get(url.protocol) ?? openClient(url.protocol);
+      clients.set(url.protocol, client);
+      const { request, agent } = await client;
       const headers = Object.fromEntries(new Headers(given));
       const incoming = await new Promise<IncomingMessage>((resolve, reject) => {
-        const request = http.request(url, { method, headers, agent, signal: signal ?? undefined }, resolve);
-        request.on("error", reject).end(body ?? undefined);
+        const outgoing = request(url, { method, headers, agent, signal: signal ?? undefined }, resolve);
+        outgoing.on("error", reject).end(body ?? undefined);
       });
       return responseOf(incoming, (signal && watchers.get(signal)) ?? undefined);
     },
   };
+}
+
+async function openClient(protocol: string): Promise<Client> {
+  const { request, Agent } = protocol === "https:" ? await import("node:https") : await import("node:http");
+  return { request, agent: new Agent({ keepAlive: true, timeout: IDLE_CONNECTION_MS }) };
 }
 
 function responseOf(incoming: IncomingMessage, onBytes?: () => void): Response {

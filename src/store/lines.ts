@@ -16,6 +16,8 @@ export interface Position {
 
 export const START: Position = { bytes: 0, lines: 0, crc: 0 };
 
+const syncData = promisify(fdatasync);
+
 const NEWLINE = 0x0a;
 const seal = (crc: number) => `,"crc":"${crc.toString(16).padStart(8, "0")}"}`;
 const SEAL_LENGTH = seal(0).length;
@@ -89,7 +91,7 @@ export class LineWriter {
   }
 
   sync(): Promise<void> {
-    return promisify(fdatasync)(this.fd);
+    return syncData(this.fd);
   }
 
   close(): Position {

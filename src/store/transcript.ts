@@ -96,6 +96,7 @@ export function readTranscript(path: string, take: (entry: Entry) => void): Posi
 }
 
 export function openTranscript(path: string, end: Position): LineWriter {
-  mkdirSync(dirname(path), { recursive: true });
+  // Most agents share a folder, and looking for it costs less than making it again.
+  if (!existsSync(dirname(path))) mkdirSync(dirname(path), { recursive: true });
   return new LineWriter(path, end);
 }

@@ -163,8 +163,8 @@ const PROTOCOLS = [
 describe.each(PROTOCOLS)("$spec", ({ spec, path, auth, events, cut, filtered, limit }) => {
   test("streams text, a tool call and usage in one request", async () => {
     const { call, sent } = await wired(spec, events);
-    let streamed = "";
-    const reply = await call({ onText: (text) => (streamed += text) });
+    let started = false;
+    const reply = await call({ onStart: () => (started = true) });
     expect(reply).toMatchObject({ ok: true, finish: "done" });
     expect(reply.tokens).toEqual({
       input: 100,
@@ -176,7 +176,7 @@ describe.each(PROTOCOLS)("$spec", ({ spec, path, auth, events, cut, filtered, li
       { type: "text", text: "Reading." },
       { type: "tool-call", toolName: "read_file", input: '{"path":"a.txt"}' },
     ]);
-    expect(streamed).toBe("Reading.");
+    expect(started).toBe(true);
     expect(sent).toMatchObject([{ path, headers: { ...auth, "x-covey-run": "run-1", "x-covey-op": "survey" } }]);
   });
 

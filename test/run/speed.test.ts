@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import * as z from "zod";
 import { flow, runPlan, swarm } from "../../src/index.js";
 import { History } from "../../src/store/history.js";
 import { barrier } from "../support/model-server.js";
@@ -84,4 +85,37 @@ test("siblings with a long shared prefix let the first warm the cache, then go t
     ({ body }) => JSON.stringify([body.tools, body.messages]).split("# Your task")[0],
   );
   expect(new Set(prefixes).size).toBe(1);
+});
+
+test("a long role prompt is a shared prefix too", async () => {
+  let reserved = 0;
+  const { options, server } = await project(
+    ({ run }) => {
+      const journal = readFileSync(join(options.cwd, ".covey/runs", run, "journal.jsonl"), "utf8");
+      if (server.requests.length === 1) reserved = journal.match(/step\.reserved/g)!.length;
+      return "done";
+    },
+    { ".claude/agents/generalist.md": "Work with care. ".repeat(1000) },
+  );
+  await runPlan(planOf({ a: {}, b: {}, c: {} }), options);
+  expect([reserved, server.requests.length]).toEqual([1, 3]);
+});
+
+test("read-only calls of one reply run together, and a call that changes things runs alone", async () => {
+  const calls = ["look", "look", "look", "send", "look"].map((name, n) => ({ name, args: { n } }));
+  const { options, server } = await project(({ turn }) => (turn === 0 ? { calls } : "done"));
+  const third = barrier();
+  const running = new Set<number>();
+  const atStart: number[][] = [];
+  const execute = async ({ n }) => {
+    atStart.push([...running.add(n)]);
+    if (n === 2) third.open();
+    await third.promise;
+    running.delete(n);
+    return `result ${n}`;
+  };
+  const tool = { inputSchema: z.object({ n: z.number() }), execute };
+  await runPlan(planOf({ a: {} }), { ...options, tools: { look: { ...tool, readOnly: true }, send: tool } });
+  expect(atStart).toEqual([[0], [0, 1], [0, 1, 2], [3], [4]]);
+  expect(server.requests[1].results).toEqual(calls.map((_, n) => `result ${n}`));
 });

@@ -67,13 +67,9 @@ export class Pen {
   }
 
   /** Puts down free text and returns it, until the model ends its turn or, near the limit, a line or sentence. */
-  async prose({ oneLine, onText }: { oneLine?: boolean; onText?(delta: string): void } = {}): Promise<string> {
-    let shown = 0;
-    const enough = (text: string, late: boolean) => {
-      onText?.(text.slice(shown));
-      shown = text.length;
-      return (oneLine && text.includes("\n")) || (late && /(\n|[a-z]{2}\.)$/.test(text));
-    };
+  async prose({ oneLine }: { oneLine?: boolean } = {}): Promise<string> {
+    const enough = (text: string, late: boolean) =>
+      (oneLine && text.includes("\n")) || (late && /(\n|[a-z]{2}\.)$/.test(text));
     this.put(await this.sample(String.raw`[^<"\n ] .*`, enough, true));
     return this.text.trim();
   }

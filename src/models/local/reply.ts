@@ -64,7 +64,7 @@ async function compose(draft: Draft, turns: Turn[], request: ModelRequest, guide
     const oneLine = delivered.length > 0;
     const answer = () => (request.tools.length === 0 ? pen : ask(oneLine ? ASK_LINE : ASK_ANSWER));
     const report = oneLine ? undefined : await review();
-    return { type: "text", text: report ?? (await answer().prose({ oneLine, onText: request.onText })) };
+    return { type: "text", text: report ?? (await answer().prose({ oneLine })) };
   }
   pen.put(`${JSON.stringify(tool.name)}, "arguments": `);
   if (tool.name === WRITE) {

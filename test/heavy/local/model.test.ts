@@ -1,6 +1,7 @@
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import * as z from "zod";
 import { openLocalModel } from "../../../src/models/local/open.js";
@@ -44,11 +45,9 @@ function owing(name: string, schema: z.ZodType): Partial<ModelRequest> {
   return { tools: [{ name, description: "Submit your work.", inputSchema }], owed: { tool: name, files: [] } };
 }
 
-test("the converted model knows a fact, streams it, and reuses its cache", async () => {
-  const streamed: string[] = [];
-  const first = await ask("What is the capital of France?", { onText: (delta) => streamed.push(delta) });
+test("the converted model knows a fact, and reuses its cache", async () => {
+  const first = await ask("What is the capital of France?");
   expect(first.parts).toEqual([{ type: "text", text: expect.stringContaining("Paris") }]);
-  expect(streamed.join("").trim()).toBe(first.parts[0].text);
   const { tokens } = await ask("What is the capital of France?", { maxOutput: 8 });
   expect(tokens).toMatchObject({ input: 27, cacheRead: 27 });
 });
@@ -86,8 +85,10 @@ test("the output limit cuts a reply, and a prompt past the context is refused", 
 
 test("a call stops when aborted, and the next one works", async () => {
   const stop = new AbortController();
-  const stopped = await ask("Tell a long story.", { signal: stop.signal, onText: () => stop.abort() });
-  expect(stopped).toMatchObject({ ok: false, kind: "aborted" });
+  const stopped = ask("Tell a long story.", { signal: stop.signal });
+  await setImmediate();
+  stop.abort();
+  expect(await stopped).toMatchObject({ ok: false, kind: "aborted", billed: "unknown" });
   expect((await ask("What is the capital of France?")).parts[0].text).toContain("Paris");
 });
 
