@@ -33,6 +33,8 @@ import type { Assignment } from "./worker.js";
 export interface Surroundings {
   artifactRoot: string;
   env: Env;
+  /** What this machine allows at most, whatever the run grants. */
+  mostAccess?: Access;
   roles: ReadonlyMap<string, Role>;
   /** The user's own tools, and those of MCP servers. */
   tools: readonly AgentTool[];
@@ -54,7 +56,8 @@ export function rootOf(op: Op): Op {
   return parent ? rootOf(parent) : op;
 }
 
-function accessOf(state: RunState, op: Op, role: Role): Access {
+/** What the run grants an op. */
+export function accessOf(state: RunState, op: Op, role: Role): Access {
   if (role.yolo && state.yoloRoles.has(role.name)) return "full";
   // There is something to merge only because some agent was granted more than the run's own access.
   return op.kind === "merge" && state.settings.access === "read" ? "edit" : state.settings.access;
@@ -85,9 +88,11 @@ export async function assign(
   place: Placement,
   signal: AbortSignal,
 ): Promise<Assignment> {
-  const { artifactRoot, roles } = around;
+  const { artifactRoot, roles, mostAccess = "full" } = around;
   const { settings } = state;
   const role = roleNamed(roles, rootOf(op).agent.role);
+  const granted = accessOf(state, op, role);
+  const access = allows(mostAccess, granted) ? granted : mostAccess;
   // A covey that one of the op's commands starts is a spawn like any other.
   const depth = { COVEY_DEPTH: String(op.depth + 1), COVEY_DEPTH_LIMIT: String(settings.maxDepth) };
   const env = Object.assign(withoutKeys(around.env), depth);
@@ -111,10 +116,10 @@ export async function assign(
     role: op.agent.role,
     system: roleNamed(roles, op.agent.role).prompt,
     effort: role.effort ?? settings.effort,
-    access: accessOf(state, op, role),
+    access,
     allows: (tool) => roleAllows(role, tool),
     brief: briefFor(state, op, { root: artifactRoot, context: around.context(), task: planning?.task }),
-    tools: [...toolsFor(state, op, role, around.tools), ...(closing ? [closing] : [])],
+    tools: [...toolsFor(state, op, role, access, around.tools), ...(closing ? [closing] : [])],
     closingTool: closing?.name,
     outputs: op.outputs.map((name) => posix.normalize(name.trim())),
     check: op.check,
@@ -140,7 +145,7 @@ function hasTool(role: Role, tool: AgentTool, extra: readonly AgentTool[]): bool
   );
 }
 
-function toolsFor(state: RunState, op: Op, role: Role, extra: readonly AgentTool[]): AgentTool[] {
+function toolsFor(state: RunState, op: Op, role: Role, access: Access, extra: readonly AgentTool[]): AgentTool[] {
   // A synthesis on the last of the budget has one step, and must spend it on the deliverable.
   if (op.kind === "synthesis" && op.waits.length === 0 && (state.capReached || stepsLeft(state, op) <= 1)) return [];
   const offered: AgentTool[] = [
@@ -149,7 +154,6 @@ function toolsFor(state: RunState, op: Op, role: Role, extra: readonly AgentTool
     askUserTool,
     ...extra,
   ];
-  const access = accessOf(state, op, role);
   const tools = offered.filter((tool) => allows(access, tool.access) && hasTool(role, tool, extra));
   const { command } = state.job;
   const swarming =

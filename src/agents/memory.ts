@@ -1,5 +1,5 @@
 /** An agent's memory: its transcript, folded. All that the loop knows is here, so a resumed op acts as a fresh one. */
-import type { LineWriter, Position } from "../store/lines.js";
+import { type LineWriter, START } from "../store/lines.js";
 import { type Entry, type EntryOf, openTranscript, readTranscript, type Submission } from "../store/transcript.js";
 
 export interface Call {
@@ -68,13 +68,20 @@ export class Memory {
   /** The last request of this op whose size in tokens is known, while all of it is still in `blocks`. */
   measured?: { model: string; bytes: number; tokens: number };
   bookmark?: EntryOf<"bookmark">["bookmark"];
+  /** Takes the place of the disk in `sync`, on a machine whose disk may go with it. */
+  keep?: () => Promise<void>;
   private current?: Task;
   private writer?: LineWriter;
-  private end: Position;
+  private end = START;
   private unsynced = false;
 
   constructor(private readonly path: string) {
-    this.end = readTranscript(path, (entry) => this.fold(entry));
+    this.catchUp();
+  }
+
+  /** Reads what the closed transcript has gained elsewhere. */
+  catchUp(): void {
+    this.end = readTranscript(this.path, (entry) => this.fold(entry), this.end);
   }
 
   isOn(opId: string): boolean {
@@ -122,7 +129,7 @@ export class Memory {
   async sync(): Promise<void> {
     if (!this.unsynced) return;
     this.unsynced = false;
-    await this.writer?.sync();
+    await (this.keep ? this.keep() : this.writer?.sync());
   }
 
   /** Frees the file. Recording opens it again. */

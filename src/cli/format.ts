@@ -64,7 +64,7 @@ export function paintStatus(paint: Paint, status: OpStatus | RunStatus, text: st
 
 /** The columns that a line takes on a terminal: two for a wide character, none for a colour. */
 export function widthOf(line: string): number {
-  return measure(line).width;
+  return /^[ -~]*$/.test(line) ? line.length : measure(line).width;
 }
 
 /** A line cut to at most `width` columns. */

@@ -38,6 +38,8 @@ export function apply(state: RunState, event: Event): void {
       throw new Error("the run was created twice");
     case "run.resumed":
     case "op.throttled":
+    case "op.saved":
+    case "notice":
       break;
     case "run.stopping":
       state.stopping = { status: event.status, reason: event.reason };
@@ -78,6 +80,10 @@ export function apply(state: RunState, event: Event): void {
       break;
     case "op.started":
       start(state, lookUp(state.ops, event.op), event);
+      break;
+    case "op.placed":
+      // Time in a queue is not the op's own.
+      Object.assign(lookUp(state.ops, event.op), { model: event.model, startedAt: event.at });
       break;
     case "op.changed":
       lookUp(state.ops, event.op).whyRan = event.why;
@@ -120,7 +126,7 @@ function endCheck(state: RunState, result: CheckResult | undefined): void {
 }
 
 function start(state: RunState, op: Op, { at, model }: EventOf<"op.started">): void {
-  Object.assign(op, { status: "running", begun: true, startedAt: at, model });
+  Object.assign(op, { status: "running", begun: true, startedAt: at, model: model ?? op.model });
   takeSlot(state, op);
 }
 
@@ -147,6 +153,7 @@ function stop(state: RunState, op: Op): void {
   op.activeMs += ms;
   op.attemptMs += ms;
   op.status = "pending";
+  if (op.kind === "plan") state.plannerTurns++;
   freeSlot(state, op);
 }
 

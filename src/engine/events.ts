@@ -2,6 +2,7 @@
 import * as z from "zod";
 import { ACCESS_LEVELS } from "../common/levels.js";
 import { FlowPlan } from "../plan/schema.js";
+import { Saved } from "./saved.js";
 import { Settings } from "./settings.js";
 import { Usage } from "./usage.js";
 
@@ -118,7 +119,12 @@ export const Event = z.discriminatedUnion("type", [
   fact("check.started", {}),
   fact("check.ended", { result: CheckResult.optional() }),
   fact("synthesis.due", {}),
-  fact("op.started", { op: z.string(), model: z.string() }),
+  /** On Temporal, its `model` is known only once it is placed. */
+  fact("op.started", { op: z.string(), model: z.string().optional() }),
+  /** A Temporal worker has taken it up. With `stays`, its agent has a memory of its own on that machine. */
+  fact("op.placed", { op: z.string(), model: z.string(), worker: z.string(), stays: z.boolean().optional() }),
+  /** What counts of its work on that worker. Whatever the worker stores later is ignored. */
+  fact("op.saved", Saved.shape),
   /** Why an op of a run with `reuse` had to run. */
   fact("op.changed", { op: z.string(), why: z.string() }),
   /** It has just spent `ms` waiting out a rate limit. */
@@ -128,6 +134,8 @@ export const Event = z.discriminatedUnion("type", [
   fact("step.reserved", { op: z.string(), worst: Usage }),
   fact("step.settled", { op: z.string(), usage: Usage }),
   fact("question.answered", { id: z.string(), answer: z.string() }),
+  /** What a Temporal worker has to tell the user. */
+  fact("notice", { level: z.enum(["info", "warning"]), message: z.string() }),
 ]);
 export type Event = z.output<typeof Event>;
 export type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;

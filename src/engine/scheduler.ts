@@ -1,7 +1,7 @@
 /** The scheduler: what a host should do next, decided from state alone. */
 import { count, listOf } from "../common/text.js";
 import { describeCap } from "./budget.js";
-import type { Ending } from "./events.js";
+import type { Ending, Stop } from "./events.js";
 import { isFinished, type Op, openQuestions, parentOf, plannedOps, type RunState, SYNTHESIS } from "./state.js";
 
 export type Decision =
@@ -35,6 +35,22 @@ export function decide(state: RunState): Decision {
     if (needsSynthesis(state)) return { kind: "synthesize" };
   }
   return { kind: "end", ending: ending(state) };
+}
+
+export const CANCELLED: Stop = { status: "cancelled", reason: "It was cancelled." };
+
+export function timedOut({ settings }: RunState): Stop {
+  return { status: "paused", reason: `The run reached its --timeout of ${settings.timeout} s.` };
+}
+
+/** Whether to record `stop`: the first reason stands, unless the run is then cancelled. */
+export function overrules(stop: Stop, { stopping }: RunState): boolean {
+  return !stopping || (stop.status === "cancelled" && stopping.status !== "cancelled");
+}
+
+/** Milliseconds until the run's timeout, which counts only while some op runs. */
+export function timeLeft({ settings, running, activeMs, lastAt }: RunState, now: number): number {
+  return (settings.timeout ?? Number.POSITIVE_INFINITY) * 1000 - activeMs - (running > 0 ? now - lastAt : 0);
 }
 
 /** The run's check, once it alone stands between the work and success. */

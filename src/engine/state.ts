@@ -26,6 +26,8 @@ export interface RunState {
   readonly judged: Op[];
   /** The first plan and the re-plans asked for so far. */
   rounds: number;
+  /** How often a planner has held a slot and given it up. */
+  plannerTurns: number;
   /** A valid plan that waits for the user's leave to run. `submitted` is the planner's, once the user has edited it. */
   proposal?: { plan: FlowPlan; planner?: Op; submitted?: FlowPlan };
   /** Whether any op has changed the project in a worktree. */
@@ -197,6 +199,7 @@ export function emptyState({ id, job, settings, at }: EventOf<"run.created">): R
     hasCommits: false,
     checking: false,
     rounds: 1,
+    plannerTurns: 0,
     wantsSynthesis: false,
     synthesisMs: 0,
     synthesisDue: false,
@@ -307,6 +310,10 @@ export function unanswered(op: Op): Question[] {
   return op.waits.flatMap((wait) =>
     wait.kind === "question" && wait.question.answer === undefined ? [wait.question] : [],
   );
+}
+
+export function isOpen(state: RunState, questionId: string): boolean {
+  return openQuestions(state).some(({ id }) => id === questionId);
 }
 
 /** The questions that wait for the user. Those of spawned workers wait for their parents. */

@@ -51,7 +51,7 @@ function durationOf({ operations }: FlowPlan, expectedMs: number[], concurrency:
   const ends = new Map<string, number>();
   const agentEnds = new Map<string, number>();
   let [path, work] = [0, 0];
-  for (const op of topologicalOrder(operations.map((op, index) => ({ ...op, ms: expectedMs[index] ?? 0 })))) {
+  for (const op of topologicalOrder(operations.map((op, index) => ({ ms: expectedMs[index] ?? 0, ...op })))) {
     const start = (op.depends_on ?? []).reduce(
       (latest, id) => Math.max(latest, ends.get(id) ?? 0),
       agentEnds.get(op.agent_id) ?? 0,

@@ -6,7 +6,7 @@ import { type ChildReport, checkSpawn, flatPlan, WORKER_ROLE } from "../engine/s
 import type { FlowPlan, SavedPlan } from "../plan/schema.js";
 import { readJournal } from "../store/journal.js";
 import { findRunFolder } from "../store/runs.js";
-import { followUp } from "./local/follow-up.js";
+import { followUp } from "./follow-up.js";
 import { type Setting, startRun } from "./local/start.js";
 import type { StartOptions } from "./options.js";
 import { acceptPlan, type InputOptions } from "./plans.js";

@@ -11,6 +11,8 @@ export type RunEvent =
       caps: Caps;
       elapsed_ms: number;
       kept?: { ops: number; of: number; usage: UsageSummary };
+      /** The address of the Temporal cluster that runs it. The run then goes on if this process exits. */
+      temporal?: string;
     }
   | { type: "notice"; level: "info" | "warning"; message: string }
   | { type: "download"; label: string; done: number; total?: number }

@@ -34,6 +34,21 @@ export async function inSession<T>(
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
   refuseUnknown(options);
+  const session = await openSession(project, settings, options, progress);
+  try {
+    return await work(session);
+  } finally {
+    await session.crew.close();
+  }
+}
+
+/** The caller closes its `crew`. */
+export async function openSession(
+  project: Project,
+  settings: Settings,
+  options: RunOptions,
+  progress: Progress,
+): Promise<Session> {
   // A signal of its own, which any number may listen to.
   const signal = AbortSignal.any(options.signal ? [options.signal] : []);
   setMaxListeners(0, signal);
@@ -52,21 +67,17 @@ export async function inSession<T>(
       progress: (update) => progress.emit({ type: "download", ...update }),
     },
   });
-  try {
-    return await work({ project, crew, progress, user, signal, tools, servers });
-  } finally {
-    await crew.close();
-  }
+  return { project, crew, progress, user, signal, tools, servers };
 }
 
 const OPTIONS = [
   ...Object.keys(Settings.shape),
-  ...["cwd", "env", "signal", "user", "download", "tools", "contextPaths", "diff", "base"],
+  ...["cwd", "env", "signal", "user", "download", "tools", "contextPaths", "diff", "base", "temporal", "storage"],
   ...["dryRun", "reuse", "inputs", "parts", "synthesis", "context", "from", "answers", "onRun"],
 ];
 
 /** A cap that is misspelt must not pass for no cap. */
-function refuseUnknown(options: RunOptions): void {
+export function refuseUnknown(options: RunOptions): void {
   const [name] = Object.entries(options).find(([name, value]) => value !== undefined && !OPTIONS.includes(name)) ?? [];
   if (name) throw new CoveyError(`There is no option "${name}".${didYouMean(name, OPTIONS)}`);
 }
@@ -85,7 +96,7 @@ export async function connectServers({ servers = {}, project, progress, signal }
   return openMcpTools({ servers, cwd: project.dir, env: project.env, runId, warn, signal });
 }
 
-function oneAtATime(user: User): User {
+export function oneAtATime(user: User): User {
   let last: Promise<unknown> = Promise.resolve();
   const inTurn = <Subject, Reply>(prompt: (subject: Subject, signal: AbortSignal) => Promise<Reply>, moot: Reply) => {
     return (subject: Subject, signal: AbortSignal) => {

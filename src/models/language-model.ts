@@ -93,6 +93,8 @@ function plainCall(request: ModelRequest, spec: string, abortSignal: AbortSignal
     maxOutputTokens: request.maxOutput,
     headers: { "x-covey-run": encodeURI(request.runId), "x-covey-op": encodeURI(request.opId) },
     abortSignal,
+    // Dialects fill this in. On Node 20, adding a key after a spread is several times slower than replacing one.
+    providerOptions: undefined,
   };
 }
 

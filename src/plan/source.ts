@@ -46,7 +46,7 @@ export function checkPlanSource(text: string, file: string, rules: PlanRules, gi
     source,
     loaded.events ?? eventsOfJson(source),
   );
-  const problems = check.problems.map((problem, index) => ({ ...problem, file, line: lines[index] ?? 1 }));
+  const problems = check.problems.map((problem, index) => Object.assign(problem, { file, line: lines[index] ?? 1 }));
   return { ...check, problems: problems.sort((a, b) => a.severity.localeCompare(b.severity) || a.line - b.line) };
 }
 

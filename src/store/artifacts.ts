@@ -38,7 +38,7 @@ export function hashOf(content: string | Uint8Array): string {
 export function statArtifact(root: string, path: string): { size: number; stamp: string } | undefined {
   try {
     const stats = lstatSync(join(root, path), { throwIfNoEntry: false });
-    return stats?.isFile() ? { size: stats.size, stamp: `${stats.ino}:${stats.mtimeMs}:${stats.size}` } : undefined;
+    return stats?.isFile() ? { size: stats.size, stamp: `${Math.round(stats.mtimeMs)}:${stats.size}` } : undefined;
   } catch (error) {
     if (hasCode(error, "ENOTDIR")) return undefined;
     throw error;

@@ -1,5 +1,5 @@
 /** journal.jsonl: the run itself. */
-import { renameSync } from "node:fs";
+import { renameSync, statSync } from "node:fs";
 import * as z from "zod";
 import { CoveyError } from "../common/errors.js";
 import { apply, createState } from "../engine/apply.js";
@@ -8,6 +8,10 @@ import type { RunState } from "../engine/state.js";
 import { LineWriter, type Position, readLines, START } from "./lines.js";
 
 const Versioned = z.object({ version: z.number() });
+
+/** A compiled schema parses faster, but only a long journal repays the compiling. */
+const LONG_JOURNAL_BYTES = 500_000;
+let compiledEvent: typeof Event | undefined;
 
 export interface JournalReading {
   state: RunState;
@@ -22,12 +26,14 @@ export interface Following {
 }
 
 export function readJournal(path: string, { since, onEvent }: Following = {}): JournalReading {
+  if (!compiledEvent && statSync(path).size > LONG_JOURNAL_BYTES) compiledEvent = z.compile(Event);
+  const schema = compiledEvent ?? Event;
   let state = since?.state;
   const take = (value: unknown) => {
     if (!state && (Versioned.safeParse(value).data?.version ?? 0) > JOURNAL_VERSION) {
       throw new CoveyError(`${path} was written by a newer covey. Upgrade covey to open it.`);
     }
-    const event = Event.safeParse(value).data;
+    const event = schema.safeParse(value).data;
     if (!event) throw new Error("it is not an event that covey writes");
     if (state) apply(state, event);
     else if (event.type === "run.created") state = createState(event);

@@ -70,7 +70,7 @@ export class LineWriter {
     this.fd = openSync(path, "a");
     this.crc = from.crc;
     this.lines = from.lines;
-    ftruncateSync(this.fd, from.bytes);
+    if (fstatSync(this.fd).size !== from.bytes) ftruncateSync(this.fd, from.bytes);
   }
 
   /** Once a write fails, so does every later one: a line after half a line would be damage. */

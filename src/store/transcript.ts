@@ -86,13 +86,17 @@ export type Entry = z.output<typeof Entry>;
 export type EntryOf<Type extends Entry["type"]> = Extract<Entry, { type: Type }>;
 
 /** An agent that has not begun has no file, and so no entries. */
-export function readTranscript(path: string, take: (entry: Entry) => void): Position {
+export function readTranscript(path: string, take: (entry: Entry) => void, from = START): Position {
   if (!existsSync(path)) return START;
-  return readLines(path, (value) => {
-    const parsed = Entry.safeParse(value);
-    if (!parsed.success) throw new Error("it is not an entry that covey writes");
-    take(parsed.data);
-  });
+  return readLines(
+    path,
+    (value) => {
+      const parsed = Entry.safeParse(value);
+      if (!parsed.success) throw new Error("it is not an entry that covey writes");
+      take(parsed.data);
+    },
+    from,
+  );
 }
 
 export function openTranscript(path: string, end: Position): LineWriter {

@@ -1,23 +1,22 @@
 /** The local host: carries out the scheduler's decisions in this process, until the run ends. */
 import { CoveyError, messageOf } from "../../common/errors.js";
-import type { Ending, Stop } from "../../engine/events.js";
-import { currentPlan } from "../../engine/rounds.js";
-import { decide } from "../../engine/scheduler.js";
-import { openQuestions, type Question, type RunState } from "../../engine/state.js";
-import { planToYaml } from "../../plan/source.js";
+import type { CheckResult, Ending, Stop } from "../../engine/events.js";
+import { CANCELLED, decide, overrules, timedOut, timeLeft } from "../../engine/scheduler.js";
+import { isOpen, openQuestions, type Question, type RunState } from "../../engine/state.js";
 import { describeStorageFault, isStorageFault } from "../../store/faults.js";
 import { type Message, watchInbox } from "../../store/inbox.js";
 import type { Lock } from "../../store/lock.js";
-import { writeAtomically } from "../../workspace/files.js";
 import { learnFrom } from "../forecast.js";
 import { preview } from "../preview.js";
 import { type RunResult, resultOf, summariseQuestion } from "../result.js";
 import { review } from "../review.js";
+import { refusalOf, savePlan } from "../saved-plan.js";
 import { connectServers, type Session } from "../session.js";
 import { Tracer } from "../tracing.js";
+import { OpRunner } from "../work/op-runner.js";
+import { Workspace } from "../work/workspace.js";
 import type { Ledger } from "./ledger.js";
-import { OpRunner } from "./op-runner.js";
-import { Workspace } from "./workspace.js";
+import { Ops } from "./ops.js";
 
 const REVIEW = Symbol("review");
 
@@ -35,11 +34,12 @@ export async function drive(ledger: Ledger, lock: Lock, session: Session): Promi
 
 class Driver {
   private readonly state: RunState;
-  private readonly ops: OpRunner;
+  private readonly ops: Ops;
   private readonly workspace: Workspace;
   /** What the user is being asked: questions by id, and a plan's review. */
   private readonly prompts = new Map<string | typeof REVIEW, AbortController>();
   private readonly asked = new Set<string>();
+  private readonly checking = new AbortController();
   private clock?: NodeJS.Timeout;
   private wake = () => {};
   private fault?: Stop;
@@ -52,9 +52,10 @@ class Driver {
   ) {
     this.state = ledger.state;
     this.workspace = new Workspace(ledger, session);
-    this.ops = new OpRunner(ledger, session, this.workspace, tracer, (reason) =>
-      this.stop({ status: "paused", reason }, false),
-    );
+    this.ops = new Ops(ledger, session.crew, new OpRunner(ledger, session, this.workspace, tracer), {
+      pause: (reason) => this.stop({ status: "paused", reason }, false),
+      fault: this.fail,
+    });
     ledger.onFailure = this.fail;
   }
 
@@ -92,17 +93,20 @@ class Driver {
       this.keepTime();
       const decision = decide(this.state);
       if (decision.kind === "start") {
-        const running = this.ops.run(decision.op, this.fail);
+        const running = this.ops.run(decision.op);
         this.track(running);
         // It has not started only if covey is at fault, and then asking again would spin.
         if (decision.op.status !== "running") await Promise.allSettled([running]);
       } else if (decision.kind === "join") {
-        await this.workspace.join().catch((error: unknown) => {
-          this.fail(error);
-          this.state.joined = {};
-        });
+        await this.workspace
+          .join()
+          .then(this.ledger.record)
+          .catch((error: unknown) => {
+            this.fail(error);
+            this.state.joined = {};
+          });
       } else if (decision.kind === "check") {
-        this.track(this.workspace.check(decision.command));
+        this.track(this.check(decision.command));
       } else if (decision.kind === "synthesize") {
         this.ledger.record({ type: "synthesis.due" });
       } else {
@@ -122,32 +126,37 @@ class Driver {
     work.catch(this.fail).then(() => this.wake());
   }
 
-  /** The run's timeout counts only while some op runs. */
+  private async check(command: string): Promise<void> {
+    let result: CheckResult | undefined;
+    this.ledger.record({ type: "check.started" });
+    try {
+      result = await this.workspace.check(command, this.checking.signal);
+    } finally {
+      this.ledger.record({ type: "check.ended", result });
+    }
+  }
+
   private keepTime(): void {
-    const { settings, running, activeMs, lastAt, stopping } = this.state;
+    const { settings, running, stopping } = this.state;
     clearTimeout(this.clock);
     if (!settings.timeout || (running === 0 && stopping)) return;
-    const left = settings.timeout * 1000 - activeMs - (running > 0 ? Date.now() - lastAt : 0);
-    const expire = () =>
-      this.stop({ status: "paused", reason: `The run reached its --timeout of ${settings.timeout} s.` }, true);
+    const left = timeLeft(this.state, Date.now());
+    const expire = () => this.stop(timedOut(this.state), true);
     if (running > 0) this.clock = setTimeout(expire, left);
     else if (left <= 0) expire();
   }
 
   private stop(stop: Stop, abort: boolean): void {
-    const { stopping, ending } = this.state;
-    if (ending) return;
-    if (!stopping || (stop.status === "cancelled" && stopping.status !== "cancelled")) {
-      this.ledger.record({ type: "run.stopping", ...stop });
-    }
+    if (this.state.ending) return;
+    if (overrules(stop, this.state)) this.ledger.record({ type: "run.stopping", ...stop });
     this.ops.stop(abort);
-    if (abort) this.workspace.abortCheck();
+    if (abort) this.checking.abort();
     for (const prompt of this.prompts.values()) prompt.abort();
     this.prompts.clear();
     if (this.state.running === 0) this.wake();
   }
 
-  private readonly cancel = (): void => this.stop({ status: "cancelled", reason: "It was cancelled." }, true);
+  private readonly cancel = (): void => this.stop(CANCELLED, true);
 
   private readonly fail = (error: unknown): void => {
     const reason = isStorageFault(error) ? describeStorageFault(error) : `The run had to stop: ${messageOf(error)}`;
@@ -162,7 +171,7 @@ class Driver {
   }
 
   private answer(id: string, answer: string): void {
-    if (this.state.ending || !openQuestions(this.state).some((question) => question.id === id)) return;
+    if (this.state.ending || !isOpen(this.state, id)) return;
     this.ledger.record({ type: "question.answered", id, answer });
     this.prompts.get(id)?.abort();
     this.prompts.delete(id);
@@ -191,7 +200,7 @@ class Driver {
   }
 
   private async review(signal: AbortSignal): Promise<void> {
-    const { proposal, settings, id } = this.state;
+    const { proposal, settings } = this.state;
     if (!proposal) return;
     const { plan } = proposal;
     try {
@@ -206,16 +215,13 @@ class Driver {
     } catch (error) {
       if (signal.aborted) return;
       if (!(error instanceof CoveyError)) throw error;
-      const saved = `The plan is saved in ${this.ledger.folder.plan}. Go on, with what it needs, by: covey resume ${id}`;
-      if (this.state.rounds === 1) this.refusal = new CoveyError(`${error.message}\n${saved}`);
+      if (this.state.rounds === 1) this.refusal = refusalOf(error.message, this.ledger.folder);
       this.stop({ status: "paused", reason: error.message }, false);
     }
   }
 
   private savePlan(): void {
-    const { proposal } = this.state;
-    const plan = proposal && this.state.rounds === 1 ? proposal.plan : currentPlan(this.state);
-    if (plan.operations.length > 0) this.save(() => writeAtomically(this.ledger.folder.plan, planToYaml(plan)));
+    this.save(() => savePlan(this.state, this.ledger.folder));
   }
 
   private save(write: () => void): void {

@@ -22,14 +22,16 @@ export class Reservations {
   request(op: Op, request: StepRequest, draining: AbortSignal): Promise<Reservation | Outcome> {
     return new Promise((resolve) => {
       const waiter = { op, request, draining, resolve };
-      if (!this.serve(waiter)) this.waiters.add(waiter);
+      if (this.serve(waiter)) return;
+      this.waiters.add(waiter);
+      draining.addEventListener("abort", this.retry);
     });
   }
 
   /** Longest waiting first. */
-  retry(): void {
+  readonly retry = (): void => {
     for (const waiter of this.waiters) if (this.serve(waiter)) this.waiters.delete(waiter);
-  }
+  };
 
   private serve({ op, request, draining, resolve }: Waiter): boolean {
     const answer = draining.aborted ? undefined : grant(this.state, op, request);

@@ -15,7 +15,7 @@ import { findRunFolder, type RunFolder } from "../../store/runs.js";
 import { type Entry, readTranscript } from "../../store/transcript.js";
 import { editFileTool } from "../../tools/edit-file.js";
 import { git, tryGit } from "../../workspace/git.js";
-import type { Ledger } from "./ledger.js";
+import type { OpLedger, RunAtHand } from "./op-runner.js";
 import type { Visit } from "./workspace.js";
 
 type Facts = Record<string, string>;
@@ -49,12 +49,17 @@ export class Reuse {
   private readonly transcripts = new Map<string, Map<string, Entry[]>>();
 
   constructor(
-    private readonly ledger: Ledger,
+    private readonly run: RunAtHand,
     private readonly surroundings: Surroundings,
   ) {}
 
-  around(worker: Worker, op: Op, visit: Visit): Worker {
-    const { command, reuse } = this.ledger.state.job;
+  around(worker: Worker, op: Op, visit: Visit, ledger: OpLedger): Worker {
+    // On disk before the op has its brief, or a resume would take it for one that was being replayed.
+    const ranBecause = (why: string) => {
+      ledger.record({ type: "op.changed", op: op.id, why });
+      return ledger.synced();
+    };
+    const { command, reuse } = this.run.state.job;
     if (command !== "run" && command !== "flow") return worker;
     return {
       run: async (assignment, memory, host) => {
@@ -65,11 +70,10 @@ export class Reuse {
         const reusing = reuse !== undefined && op.whyRan === undefined && op.requests === 0;
         const stop = reusing ? await this.takeOver(reuse, op, facts, { assignment, memory, host, visit }) : undefined;
         if (typeof stop === "object") return stop;
-        if (stop) await this.ranBecause(op, stop);
+        if (stop) await ranBecause(stop);
 
         const outcome = await worker.run(assignment, memory, host);
-        if (reuse !== undefined && !op.whyRan && op.requests > 0)
-          await this.ranBecause(op, "its earlier work no longer passes");
+        if (reuse !== undefined && !op.whyRan && op.requests > 0) await ranBecause("its earlier work no longer passes");
         if (outcome.kind !== "ok") return outcome;
         // A resume may have moved it to another model.
         if (!facts) memory.record({ type: "basis", facts: { model: short(op.model) } });
@@ -81,14 +85,8 @@ export class Reuse {
     };
   }
 
-  /** On disk before the op has its brief, or a resume would take it for one that was being replayed. */
-  private ranBecause(op: Op, why: string): Promise<void> {
-    this.ledger.record({ type: "op.changed", op: op.id, why });
-    return this.ledger.synced();
-  }
-
   private async factsOf(op: Op, assignment: Assignment, memory: Memory, visit: Visit | false): Promise<Facts> {
-    const { state } = this.ledger;
+    const { state } = this.run;
     const { system, effort, access, tools, fresh, context } = assignment;
     const facts: Record<keyof typeof REASONS, string> = {
       instruction: short(op.kind, op.instruction, op.outputs, op.check, op.member?.swarm.context, op.failure),
@@ -129,7 +127,7 @@ export class Reuse {
     const paths = this.surroundings.context();
     const hash =
       this.contextHashes.get(paths) ??
-      short(paths.map((path) => [path, hashOf(readArtifact(this.ledger.folder.artifacts, path) ?? "")]));
+      short(paths.map((path) => [path, hashOf(readArtifact(this.run.folder.artifacts, path) ?? "")]));
     this.contextHashes.set(paths, hash);
     return hash;
   }
@@ -161,7 +159,7 @@ export class Reuse {
   /** The op as the earlier run has it, or why there is nothing to take over. */
   private find(run: string, op: Op): { before: Op; folder: RunFolder; entries: Entry[] } | string {
     try {
-      const folder = this.earlier?.folder ?? findRunFolder(this.ledger.folder.projectDir, run);
+      const folder = this.earlier?.folder ?? findRunFolder(this.run.folder.projectDir, run);
       this.earlier ??= { folder, state: readJournal(folder.journal).state };
       const before = this.earlier.state.ops.get(op.id);
       if (!before || op.kind === "merge") return "it is new";
@@ -188,7 +186,7 @@ export class Reuse {
         return "its commit is gone";
       await git(["restore", "--source", commit, "--worktree", "--", ":/"], where);
     }
-    for (const { path, content = "" } of files) saveArtifact(this.ledger.folder.artifacts, path, content);
+    for (const { path, content = "" } of files) saveArtifact(this.run.folder.artifacts, path, content);
     return undefined;
   }
 

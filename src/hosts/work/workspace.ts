@@ -4,14 +4,14 @@ import { CoveyError } from "../../common/errors.js";
 import type { Access } from "../../common/levels.js";
 import { redactKeys, withoutKeys } from "../../common/secrets.js";
 import { listOf } from "../../common/text.js";
-import type { CheckResult, Ending, Outcome } from "../../engine/events.js";
+import type { CheckResult, Ending, Fact, Outcome } from "../../engine/events.js";
 import { basesOf, finishedCommits, MERGE_ROLE } from "../../engine/merges.js";
 import type { Op } from "../../engine/state.js";
 import { runCommand } from "../../workspace/command.js";
 import { endProcesses } from "../../workspace/processes.js";
 import type { Worktrees } from "../../workspace/worktrees/open.js";
 import type { Session } from "../session.js";
-import type { Ledger } from "./ledger.js";
+import type { RunAtHand } from "./op-runner.js";
 
 const CHECKER = "_check";
 /** The end of a check's output, which is where its verdict is. */
@@ -29,15 +29,15 @@ export class Workspace {
   private opened?: Promise<Worktrees | undefined>;
   private reopened?: Promise<Worktrees | undefined>;
   private lastWriter: Promise<void> = Promise.resolve();
-  private readonly checking = new AbortController();
 
   constructor(
-    private readonly ledger: Ledger,
+    private readonly at: RunAtHand,
     private readonly session: Session,
   ) {}
 
-  private worktrees(): Promise<Worktrees | undefined> | undefined {
-    const { state, folder } = this.ledger;
+  /** Undefined where ops work in place. */
+  worktrees(): Promise<Worktrees | undefined> | undefined {
+    const { state, folder } = this.at;
     const { access, inPlace } = state.settings;
     const edits = access !== "read" || state.yoloRoles.size > 0 || state.job.base !== undefined;
     const { project, progress } = this.session;
@@ -60,7 +60,7 @@ export class Workspace {
 
   /** Resolves to undefined if what the op starts from conflicts, and it has no tools to resolve that. */
   async visit(op: Op): Promise<Visit | undefined> {
-    const { state } = this.ledger;
+    const { state } = this.at;
     const { edits, writes } = this.reach(op, state.settings.access);
     let bases = basesOf(op);
     const reads = (op.kind === "plan" || op.kind === "synthesis") && bases.length === 0;
@@ -94,7 +94,7 @@ export class Workspace {
   }
 
   private reach(op: Op, access: Access): { edits: boolean; writes: boolean } {
-    const { state } = this.ledger;
+    const { state } = this.at;
     const { edits, runs } = reachOf(
       { ...state, settings: { ...state.settings, access } },
       op,
@@ -119,29 +119,22 @@ export class Workspace {
     return visit;
   }
 
-  async join(): Promise<void> {
-    const { state, record } = this.ledger;
+  /** Merges all finished work. Resolves to the `work.joined` for the host to record. */
+  async join(): Promise<Extract<Fact, { type: "work.joined" }>> {
     const worktrees = await this.worktrees();
     if (!worktrees) throw new Error("its work is in git, and the project is no longer in a git repository");
-    const joined = await worktrees.join(finishedCommits(state));
-    if ("commit" in joined) {
-      record({ type: "work.joined", commit: joined.commit, branch: await worktrees.publish(joined.commit) });
-    } else {
-      await this.session.crew.prepare([{ role: MERGE_ROLE }]);
-      record({ type: "work.joined" });
-    }
+    const joined = await worktrees.join(finishedCommits(this.at.state));
+    if ("commit" in joined) return { type: "work.joined", ...joined, branch: await worktrees.publish(joined.commit) };
+    await this.session.crew.prepare([{ role: MERGE_ROLE }]);
+    return { type: "work.joined" };
   }
 
-  /** Runs the run's own check on its final state. */
-  async check(command: string): Promise<void> {
-    const { state, record } = this.ledger;
-    const { project, progress } = this.session;
-    const { signal } = this.checking;
+  /** Runs the run's own check on its final state. Resolves to undefined if `signal` stopped it. */
+  async check(command: string, signal: AbortSignal): Promise<CheckResult | undefined> {
+    const { state } = this.at;
+    const { project } = this.session;
     const owner = { runId: state.id, opId: CHECKER };
-    let result: CheckResult | undefined;
-    record({ type: "check.started" });
     try {
-      progress.emit({ type: "notice", level: "info", message: `Checking: ${command}` });
       const commit = state.joined?.commit;
       const worktrees = await this.worktrees();
       const place = {
@@ -152,17 +145,13 @@ export class Workspace {
       };
       const cwd = (await worktrees?.enter(place))?.dir ?? project.dir;
       const { output, exitCode } = await runCommand(command, { cwd, env: withoutKeys(project.env), owner, signal });
-      result = { command, passed: exitCode === 0, output: redactKeys(output, project.env).slice(-CHECK_CHARS) };
+      return { command, passed: exitCode === 0, output: redactKeys(output, project.env).slice(-CHECK_CHARS) };
     } catch (error) {
-      if (!signal.aborted) throw error;
+      if (signal.aborted) return undefined;
+      throw error;
     } finally {
       await endProcesses(owner);
-      record({ type: "check.ended", result });
     }
-  }
-
-  abortCheck(): void {
-    this.checking.abort();
   }
 
   /** A run that is expected to go on keeps its worktrees. */

@@ -1,13 +1,13 @@
 /** Talks on with one agent of an earlier run, in a new run that starts with its memory and that run's files. */
 import { cpSync, existsSync } from "node:fs";
-import { CoveyError } from "../../common/errors.js";
-import { didYouMean } from "../../common/nearest.js";
-import { listOf } from "../../common/text.js";
-import { plannedOps } from "../../engine/state.js";
-import { readJournal } from "../../store/journal.js";
-import { liveOwner } from "../../store/lock.js";
-import { findRunFolder } from "../../store/runs.js";
-import type { Setting, Start } from "./start.js";
+import { CoveyError } from "../common/errors.js";
+import { didYouMean } from "../common/nearest.js";
+import { listOf } from "../common/text.js";
+import { plannedOps } from "../engine/state.js";
+import { readJournal } from "../store/journal.js";
+import { liveOwner } from "../store/lock.js";
+import { findRunFolder } from "../store/runs.js";
+import type { Setting, Start } from "./local/start.js";
 
 export function followUp(
   from: { run: string; agent: string },

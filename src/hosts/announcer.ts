@@ -1,0 +1,69 @@
+/** Applies a run's events to its state, and tells the run's watchers what came of them. */
+import { apply } from "../engine/apply.js";
+import type { Event } from "../engine/events.js";
+import { lookUp, parentOf, type RunState, unanswered } from "../engine/state.js";
+import { remainingMs } from "./forecast.js";
+import type { Progress, RunEvent } from "./progress.js";
+import { capsOf, summariseOp, summariseQuestion, summariseUsage } from "./result.js";
+
+/** A forecast looks at every op, so it is made no more often than this. */
+const FORECAST_MS = 1000;
+
+export class Announcer {
+  /** The ops that have been given a model since the run was started or resumed. */
+  private readonly started = new Set<string>();
+  private announced = false;
+  private forecast = { at: 0, known: false };
+
+  constructor(
+    private readonly state: RunState,
+    private readonly progress: Progress,
+  ) {}
+
+  /** Returns the questions that the event raises, to emit once the journal holds them. */
+  apply(event: Event): RunEvent[] {
+    const { state, progress } = this;
+    if (event.type === "plan.accepted" && state.proposal) {
+      progress.emit({ type: "plan", plan: state.proposal.plan, round: state.proposal.planner?.round ?? 1 });
+      this.forecast.at = 0;
+    }
+    apply(state, event);
+    if (event.type === "check.started")
+      progress.emit({ type: "notice", level: "info", message: `Checking: ${state.settings.check}` });
+    if (event.type === "check.started" || event.type === "check.ended")
+      progress.emit({ type: "check", running: state.checking });
+    if (event.type === "notice") progress.notice(event.level, event.message);
+    if ("model" in event && event.model) this.started.add(event.op);
+    if (this.announced) this.announceOps();
+    if (event.type !== "op.returned" || event.outcome.kind !== "suspended") return [];
+    const op = lookUp(state.ops, event.op);
+    return parentOf(op) ? [] : unanswered(op).map((each) => ({ type: "question", question: summariseQuestion(each) }));
+  }
+
+  /** Tells watchers that the run has started or resumed, and how its ops stand. `temporal` is its cluster's address. */
+  announce(temporal?: string): void {
+    const { id, ops, spent, activeMs, resumes } = this.state;
+    const done = [...ops.values()].filter(({ status }) => status === "ok").length;
+    const kept = resumes > 0 ? { ops: done, of: ops.size, usage: summariseUsage(spent) } : undefined;
+    this.progress.emit({ type: "started", run_id: id, caps: capsOf(this.state), elapsed_ms: activeMs, kept, temporal });
+    for (const op of ops.values()) if (op.status === "running") this.started.add(op.id);
+    this.announced = true;
+    this.announceOps();
+  }
+
+  private announceOps(): void {
+    const { changed, stopping, spent } = this.state;
+    for (const op of changed) {
+      const summary = summariseOp(op, !stopping);
+      // A resume may go on with another model, which is known once the op starts again.
+      if (summary.status === "running" && !this.started.has(op.id)) summary.model = undefined;
+      this.progress.emit({ type: "op", op: summary, usage: summariseUsage(spent) });
+    }
+    changed.clear();
+    const { lastAt } = this.state;
+    if (lastAt - this.forecast.at < FORECAST_MS) return;
+    const remaining_ms = remainingMs(this.state);
+    if (remaining_ms !== undefined || this.forecast.known) this.progress.emit({ type: "forecast", remaining_ms });
+    this.forecast = { at: lastAt, known: remaining_ms !== undefined };
+  }
+}

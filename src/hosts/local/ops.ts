@@ -1,0 +1,73 @@
+/** The ops that the local host has at work, with their agents' memories and their turns at the budget. */
+import { rootOf } from "../../agents/assign.js";
+import { Memory } from "../../agents/memory.js";
+import type { Op } from "../../engine/state.js";
+import { noUsage } from "../../engine/usage.js";
+import type { Crew } from "../crew.js";
+import { Controls, type OpLedger, type OpRunner } from "../work/op-runner.js";
+import type { Ledger } from "./ledger.js";
+import { Reservations } from "./reservations.js";
+
+export class Ops {
+  private readonly live = new Set<Controls>();
+  /** Kept while an agent has more to do, so that a long chain of its ops reads its transcript once. */
+  private readonly memories = new Map<string, Memory>();
+  private readonly reservations: Reservations;
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly crew: Crew,
+    private readonly runner: OpRunner,
+    private readonly driver: Pick<OpLedger, "pause" | "fault">,
+  ) {
+    this.reservations = new Reservations(ledger.state, ledger.record);
+  }
+
+  /** Records the op's start at once, and its return before resolving. */
+  async run(op: Op): Promise<void> {
+    const { record } = this.ledger;
+    const { spec, worker } = this.crew.workerFor(rootOf(op).agent);
+    const controls = new Controls();
+    this.live.add(controls);
+    record({ type: "op.started", op: op.id, model: spec });
+    const returned = await this.runner.run(op, worker, controls, this.ledgerOf(op, controls.drain.signal));
+    this.live.delete(controls);
+    record(returned);
+    if (op.agent.line.length === 0) this.memories.delete(op.agent.id);
+    this.reservations.retry();
+  }
+
+  stop(abort: boolean): void {
+    for (const controls of this.live) controls.halt(abort);
+  }
+
+  close(): Promise<void> {
+    return this.runner.close();
+  }
+
+  private ledgerOf(op: Op, draining: AbortSignal): OpLedger {
+    const { ledger, reservations, memories } = this;
+    const record: OpLedger["record"] = (fact) => {
+      ledger.record(fact);
+      reservations.retry();
+    };
+    return {
+      ...this.driver,
+      record,
+      synced: () => ledger.synced(),
+      memory() {
+        const memory = memories.get(op.agent.id) ?? new Memory(ledger.folder.transcript(op.agent.id));
+        memories.set(op.agent.id, memory);
+        return memory;
+      },
+      async reserve(request) {
+        const answer = await reservations.request(op, request, draining);
+        if (answer.kind !== "reserved") return answer;
+        const [synced] = await Promise.allSettled([ledger.synced()]);
+        if (synced.status === "fulfilled" && !draining.aborted) return answer;
+        record({ type: "step.settled", op: op.id, usage: noUsage() });
+        return { kind: "halted" };
+      },
+    };
+  }
+}
