@@ -1,3 +1,7 @@
+/**
+ * Config, roles and scripts are read with `yaml`: its tree knows each key's line, and it takes a closing bracket at its
+ * key's indent, which `js-yaml` refuses. Plans are read with `js-yaml`, which is several times faster on a large one.
+ */
 import { isAlias, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
 import type * as z from "zod";
 import { CoveyError, messageOf } from "../common/errors.js";

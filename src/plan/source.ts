@@ -1,3 +1,4 @@
+/** A plan may have megabytes, which `js-yaml` reads several times faster than the `yaml` that config/file.ts needs. */
 import {
   CORE_SCHEMA,
   constructFromEvents,

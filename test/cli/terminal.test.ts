@@ -88,6 +88,12 @@ describe("the live frame", () => {
     expect(text).toMatch(/time 3\.0s +tokens 5\.0k +cost \$0\.50\/\$1\.00 █{5}░{5} +steps 5\/100/);
   });
 
+  test("counts down the time left, and says nothing once the forecast has passed", () => {
+    const board = boardOf([op("a", "running"), { type: "forecast", remaining_ms: 90_000 }]);
+    expect(draw(board, { now: 20_000 }).join("\n")).toContain("about 1m10s left");
+    expect(draw(board, { now: 95_000 }).join("\n")).not.toContain("left");
+  });
+
   test("among 1,000 ops, keeps those that ask, run or failed", () => {
     const special = { 500: "failed", 700: "running", 999: "needs_user_input" };
     const board = boardOf(Array.from({ length: 1000 }, (_, i) => op(`op${i}`, special[i] ?? "pending")));

@@ -15,6 +15,11 @@ test("no file, an empty file and a file of comments all set nothing", async () =
   expect(await load({ user: "", project: "# nothing\nmodel:\n" })).toEqual(empty);
 });
 
+test("a bracket may close at its key's indent", async () => {
+  const { acp } = await load({ user: "acp:\n  a:\n    command: x\n    args: [\n      y\n    ]\n" });
+  expect(acp.a.args).toEqual(["y"]);
+});
+
 test("variables beat the project, which beats the user, entry by entry", async () => {
   const config = await load({
     user: `model: a/user\nconcurrency: 1\nmax_ops: 1\nfallback: a/spare\nrole_models: {critic: a/1, tester: a/1}

@@ -176,6 +176,14 @@ test("previews a plan, passes on what to change, and runs the next", async () =>
   expect([w.requestsOf("notes").length, w.requestsOf("summary").length]).toEqual([0, 1]);
 });
 
+test("the preview tells the time and cost that past runs suggest", async () => {
+  const history = JSON.stringify([["generalist compat/test", [90_000, 2e9]]]);
+  const w = await covey(["flow", "Take notes"], planning, { files: { ".covey/runs/.history.json": history } });
+  await w.sees(/Likely +1m30s and \$2\.00 a round, going by past runs.*● Run it/s);
+  w.press("Escape");
+  await w.ends(130);
+});
+
 test("--yes skips the preview", async () => {
   const w = await covey(["flow", "Take notes", "--yes"], planning);
   await w.ends(0);
