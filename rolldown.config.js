@@ -4,8 +4,8 @@ import { defineConfig } from "rolldown";
 export default defineConfig({
   input: "src/cli/main.ts",
   platform: "node",
-  // It finds its binary by its own path.
-  external: ["@vscode/ripgrep"],
+  // Ripgrep finds its binary by its own path, and Temporal's packages are optional peers.
+  external: ["@vscode/ripgrep", /^@temporalio\//],
   resolve: { mainFields: ["module", "main"] },
   output: { dir: "dist/cli", cleanDir: true },
 });

@@ -6,6 +6,7 @@ export type { Settings } from "./engine/settings.js";
 export type { ChildReport } from "./engine/swarm.js";
 export { readRunArtifact } from "./hosts/artifact.js";
 export { applyRun, diffRun } from "./hosts/changes.js";
+export { answerRun, cancelRun, removeRun } from "./hosts/control.js";
 export { doctor, type Finding } from "./hosts/doctor.js";
 export { drawGraph } from "./hosts/draw.js";
 export type { Estimate } from "./hosts/forecast.js";
@@ -24,9 +25,15 @@ export {
   type SwarmOptions,
   swarm,
 } from "./hosts/jobs.js";
-export { answerRun, cancelRun, removeRun } from "./hosts/local/control.js";
-export { type ResumeOptions, resume } from "./hosts/local/resume.js";
-export type { PlanPreview, PreviewChoice, ProjectOptions, RunOptions, StartOptions, User } from "./hosts/options.js";
+export type {
+  PlanPreview,
+  PreviewChoice,
+  ProjectOptions,
+  ResumeOptions,
+  RunOptions,
+  StartOptions,
+  User,
+} from "./hosts/options.js";
 export { type BuiltInPlan, listPlans, validatePlan } from "./hosts/plans.js";
 export type { Run, RunEvent } from "./hosts/progress.js";
 export type {
@@ -39,8 +46,10 @@ export type {
   RunSummary,
   UsageSummary,
 } from "./hosts/result.js";
+export { resume } from "./hosts/resume.js";
 export { resolveSettings } from "./hosts/settings.js";
 export { type SwarmTool, swarmTool } from "./hosts/swarm-tool.js";
+export { runWorker, type WorkerOptions } from "./hosts/temporal/run-worker.js";
 export {
   type RunList,
   type RunUpdate,

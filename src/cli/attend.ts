@@ -1,4 +1,5 @@
 /** Sees a run through: shows its progress, cancels it on a signal, and prints how it ended. */
+import { constants } from "node:os";
 import { announceStart } from "../common/launch.js";
 import type { Run, RunOptions, RunResult, RunStatus } from "../index.js";
 import type { RunFlags } from "./flags.js";
@@ -32,11 +33,24 @@ export async function attend(
   const { cwd, maxAgents, maxOps } = flags;
   const view = await openView({ yes: Boolean(flags.yes || flags.yolo), cancel, project: { cwd, maxAgents, maxOps } });
   controller.signal.addEventListener("abort", () => view.show(CANCELLING));
+  /** A closed terminal must not cost a run that needs none. A second Ctrl-C leaves without waiting for its workers. */
+  const leaveOn = (signal: (typeof SIGNALS)[number], runId: string) =>
+    process.prependListener(signal, () => {
+      if (signal === "SIGINT" && !controller.signal.aborted) return;
+      view.close().finally(() => {
+        tell(`Run ${runId} is on Temporal. Follow it with: covey resume ${runId}`);
+        process.exit(128 + constants.signals[signal]);
+      });
+    });
   let result: RunResult | undefined;
   try {
     const run = start({ signal: controller.signal, user: view.user });
     for await (const event of run.events) {
       if (event.type === "started") announceStart(event.run_id);
+      if (event.type === "started" && event.temporal) {
+        process.off("SIGTERM", cancel).off("SIGHUP", cancel);
+        for (const signal of SIGNALS) leaveOn(signal, event.run_id);
+      }
       view.show(event);
     }
     result = await run;

@@ -52,10 +52,17 @@ function addRoleModel(pair: string, pairs: Record<string, string> = {}): Record<
   return { ...pairs, [role]: spec.trim() };
 }
 
+export const MCP_CONFIG = [
+  "--mcp-config <file>",
+  "MCP servers whose tools agents get, in the usual mcpServers form",
+] as const;
+
 export function runFlags(command: Command): Command {
   return projectFlags(settingFlags(command))
     .option("--role-model <role=spec>", "replace that role's model; repeatable", addRoleModel)
-    .option("--mcp-config <file>", "MCP servers whose tools agents get, in the usual mcpServers form")
+    .option(...MCP_CONFIG)
+    .option("--temporal <address>", "run on the Temporal cluster at HOST:PORT, with its covey workers")
+    .option("--storage <place>", "with --temporal: a folder that all workers share, or s3://BUCKET/PREFIX")
     .option("--yes", "skip the preview and agree to downloads; never raises access")
     .option("--yolo", "the same as --access full --yes");
 }
@@ -84,6 +91,7 @@ export function runOptions({ roleModel, yes, yolo, json: _, ...options }: RunFla
   return {
     ...options,
     mcpConfig,
+    storage: options.storage && typedPath(options.storage, options),
     roleModels: roleModel,
     download: yes || yolo,
     access: yolo ? "full" : options.access,

@@ -8,6 +8,7 @@ import { addPlanCommands, BAD_INPUT } from "./commands/plans.js";
 import { addStartCommands } from "./commands/start.js";
 import { addSteerCommands } from "./commands/steer.js";
 import { addUiCommand } from "./commands/ui.js";
+import { addWorkerCommand } from "./commands/worker.js";
 import { complain, plain } from "./output.js";
 import { startTelemetry } from "./telemetry.js";
 
@@ -50,6 +51,7 @@ addPlanCommands(program);
 addInspectCommands(program);
 addUiCommand(program);
 addMcpCommand(program);
+addWorkerCommand(program);
 
 try {
   await program.parseAsync();

@@ -8,3 +8,5 @@ const load = createRequire(import.meta.url);
 /** The installed package's folder. */
 export const PACKAGE_DIR = dirname(load.resolve(MANIFEST));
 export const VERSION: string = load(MANIFEST).version;
+/** The optional packages, with their versions. */
+export const PEERS: Record<string, string> = load(MANIFEST).peerDependencies;

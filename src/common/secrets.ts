@@ -1,6 +1,6 @@
 import type { Env } from "./env.js";
 
-/** Variables that hold a model provider's credentials. */
+/** Variables that hold the credentials of a model provider, or of Temporal. */
 const KEY_VARIABLES = [
   "ANTHROPIC_API_KEY",
   "ANTHROPIC_AUTH_TOKEN",
@@ -14,6 +14,8 @@ const KEY_VARIABLES = [
   "OLLAMA_API_KEY",
   "OPENAI_API_KEY",
   "OPENROUTER_API_KEY",
+  "TEMPORAL_API_KEY",
+  "TEMPORAL_TLS_CLIENT_KEY_DATA",
 ];
 
 /** What people set for a server that takes no key. Hiding it would garble ordinary text. */

@@ -15,6 +15,9 @@ export interface Config {
   acp: Record<string, AcpAgent>;
   /** From the user's config only. */
   mcpServers: Record<string, McpServerEntry>;
+  /** The Temporal cluster that runs go to, and their storage. From the user's config only. */
+  temporal?: string;
+  storage?: string;
   warnings: string[];
 }
 

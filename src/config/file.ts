@@ -12,7 +12,17 @@ import { configKey, parseSpec, SETTING_FIELDS } from "./fields.js";
 import { AcpAgent, describeIssues, McpServerEntry, snakeCase } from "./programs.js";
 import { namesAddress, USER_ONLY_KEYS } from "./trust.js";
 
-const KEYS = [...SETTING_FIELDS.map(configKey), "role_models", "models", "aliases", "fallback", "acp", "mcp_servers"];
+const KEYS = [
+  ...SETTING_FIELDS.map(configKey),
+  "role_models",
+  "models",
+  "aliases",
+  "fallback",
+  "acp",
+  "mcp_servers",
+  "temporal",
+  "storage",
+];
 const ALIASES = ["opus", "sonnet", "haiku", "inherit"];
 
 interface Entry {
@@ -59,6 +69,7 @@ class ConfigFile {
     if (entry.name === "model") this.readSpec(entry, config.settings, "model");
     else if (field) Object.assign(config.settings, { [field.key]: field.parse(textOf(entry.node)) });
     else if (entry.name === "fallback") this.readSpec(entry, config, "fallback");
+    else if (entry.name === "temporal" || entry.name === "storage") config[entry.name] = textOf(entry.node).trim();
     else if (entry.name === "models") this.each(entry, String, (model) => this.readModel(model));
     else if (entry.name === "aliases") this.each(entry, snakeCase, (alias) => this.readAlias(alias));
     else if (entry.name === "acp") this.readPrograms(entry, AcpAgent, config.acp);

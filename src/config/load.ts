@@ -39,8 +39,11 @@ function readVariables(env: Env): Config {
       throw new CoveyError(`${variableName(field)}: ${messageOf(error)}`, { cause: error });
     }
   }
-  const fallback = env.COVEY_FALLBACK?.trim();
-  return fallback ? { ...config, fallback } : config;
+  for (const key of ["fallback", "temporal", "storage"] as const) {
+    const text = env[`COVEY_${key.toUpperCase()}`]?.trim();
+    if (text) config[key] = text;
+  }
+  return config;
 }
 
 /** Maps are joined entry by entry, and one model's facts field by field. */

@@ -17,7 +17,8 @@ export const USER_ONLY_KEYS: ReadonlyMap<string, string> = new Map([
   ["api_key", "Set COVEY_API_KEY, or the provider's own variable."],
   ["mcp_config", "Pass --mcp-config."],
   ["mcp_servers", "Pass --mcp-config, or name the servers in your own config."],
-  ["temporal", "Pass --temporal."],
+  ["temporal", "Pass --temporal, or set it in your own config."],
+  ["storage", "Pass --storage, or set it in your own config."],
   ["acp", "Name the agent in your own config."],
 ]);
 

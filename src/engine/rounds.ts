@@ -63,7 +63,10 @@ export function acceptProposal(state: RunState, { checks, expectedMs = [] }: Eve
   const swarm = flat ? newSwarm(undefined, context) : undefined;
   const add = (spec: FlowOp, goalIndex: number, askedBy?: Op) =>
     addOp(state, {
-      ...spec,
+      id: spec.id,
+      instruction: spec.instruction,
+      guidance: spec.guidance,
+      outputs: spec.outputs,
       kind: spec.control ? "control" : "work",
       agent: lookUp(state.agents, spec.agent_id),
       check: refused.has(spec.check) && !askedBy ? undefined : spec.check,

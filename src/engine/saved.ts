@@ -3,7 +3,7 @@ import * as z from "zod";
 
 export const Commit = z.string().regex(/^[0-9a-f]{40,64}$/);
 
-const Path = z.string().refine((path) => path.split("/").every((part) => !["", ".", ".."].includes(part)));
+export const Path = z.string().refine((path) => path.split("/").every((part) => !["", ".", ".."].includes(part)));
 
 const StoredFile = z.object({ hash: z.string().regex(/^[0-9a-f]+$/), mtime: z.int() });
 export type StoredFile = z.output<typeof StoredFile>;

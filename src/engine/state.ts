@@ -215,7 +215,14 @@ export function emptyState({ id, job, settings, at }: EventOf<"run.created">): R
 
 /** The agent with this id, added if it is new. */
 export function ensureAgent(state: RunState, spec: FlowAgent): Agent {
-  const agent = state.agents.get(spec.id) ?? { ...spec, line: [], workers: new Map() };
+  const agent = state.agents.get(spec.id) ?? {
+    id: spec.id,
+    role: spec.role,
+    model: spec.model,
+    guidance: spec.guidance,
+    line: [],
+    workers: new Map(),
+  };
   state.agents.set(agent.id, agent);
   return agent;
 }

@@ -3,11 +3,10 @@ import { resolve } from "node:path";
 import { CoveyError, hasCode } from "../common/errors.js";
 import { decode } from "../common/text.js";
 import { readStart } from "../store/artifacts.js";
-import { findRunFolder } from "../store/runs.js";
 import { nameIn } from "../workspace/confine.js";
 import { MB } from "../workspace/files.js";
+import { findRun } from "./liveness.js";
 import type { ProjectOptions } from "./options.js";
-import { projectDir } from "./project.js";
 
 const LARGEST_ARTIFACT = 8 * MB;
 
@@ -16,7 +15,7 @@ const LARGEST_ARTIFACT = 8 * MB;
  * `artifacts`. Neither it nor a link on its way can lead out of that folder.
  */
 export async function readRunArtifact(run: string, path: string, options: ProjectOptions = {}): Promise<string> {
-  const folder = findRunFolder(projectDir(options), run);
+  const folder = await findRun(run, options);
   // The folder's own name is not resolved, so a link put in its place leads outside too.
   const root = resolve(realpathSync(folder.dir), "artifacts");
   const name = realName(root, path);

@@ -5,18 +5,18 @@ import { didYouMean } from "../common/nearest.js";
 import { listOf } from "../common/text.js";
 import { plannedOps } from "../engine/state.js";
 import { readJournal } from "../store/journal.js";
-import { liveOwner } from "../store/lock.js";
 import { findRunFolder } from "../store/runs.js";
-import type { Setting, Start } from "./local/start.js";
+import { requireStopped } from "./liveness.js";
+import type { Setting, Start } from "./new-run.js";
 
-export function followUp(
+export async function followUp(
   from: { run: string; agent: string },
   instruction: string,
   keepModel: boolean,
   { project, depth }: Setting,
-): Start {
+): Promise<Start> {
   const folder = findRunFolder(project.dir, from.run);
-  if (liveOwner(folder)) throw new CoveyError(`Run ${folder.id} is still running. Wait for it, or cancel it.`);
+  await requireStopped(folder, project);
   const { state } = readJournal(folder.journal);
   const spoken = plannedOps(state).filter(({ agent }) => existsSync(folder.transcript(agent.id)));
   const last = spoken.findLast(({ agent, model }) => agent.id === from.agent && model);

@@ -8,13 +8,14 @@ import { readJournal } from "../store/journal.js";
 import { liveOwner } from "../store/lock.js";
 import { findRunFolder, listRunFolders, type RunFolder } from "../store/runs.js";
 import { type Entry, readTranscript } from "../store/transcript.js";
+import { isLive, isOnTemporal } from "./liveness.js";
 import type { ProjectOptions } from "./options.js";
 import { openProject, projectDir } from "./project.js";
 import { type RunResult, type RunSummary, resultOf, summariseRun } from "./result.js";
 
-function look(folder: RunFolder): { state: RunState; live: boolean } {
+async function look(folder: RunFolder, options: ProjectOptions): Promise<{ state: RunState; live: boolean }> {
   // An owner may end, or take over, while the journal is being read.
-  const wasLive = liveOwner(folder) !== undefined;
+  const wasLive = await isLive(folder, options);
   const { state } = readJournal(folder.journal);
   return { state, live: wasLive || liveOwner(folder) !== undefined };
 }
@@ -25,7 +26,7 @@ export async function listRuns(options: ProjectOptions = {}): Promise<{ runs: Ru
   const warnings: string[] = [];
   for (const folder of listRunFolders(projectDir(options)).reverse()) {
     try {
-      const { state, live } = look(folder);
+      const { state, live } = await look(folder, options);
       runs.push(summariseRun(state, live));
     } catch (error) {
       if (!(error instanceof CoveyError)) throw error;
@@ -38,7 +39,7 @@ export async function listRuns(options: ProjectOptions = {}): Promise<{ runs: Ru
 /** `run` is an id, a unique prefix of one, or `last`. */
 export async function showRun(run: string, options: ProjectOptions = {}): Promise<RunResult> {
   const folder = findRunFolder(projectDir(options), run);
-  const { state, live } = look(folder);
+  const { state, live } = await look(folder, options);
   return resultOf(state, folder, live);
 }
 
@@ -50,6 +51,9 @@ export type TranscriptEntry =
 /** All that an op was told and said, in order. */
 export async function showOp(run: string, opId: string, options: ProjectOptions = {}): Promise<TranscriptEntry[]> {
   const folder = findRunFolder(projectDir(options), run);
+  if (isOnTemporal(folder) && (await isLive(folder, options))) {
+    await (await import("./temporal/client/pull.js")).pullStepsOf(opId, folder, options.env ?? process.env);
+  }
   const { ops } = readJournal(folder.journal).state;
   const op = ops.get(opId);
   if (!op) throw new CoveyError(`Run ${folder.id} has no op "${opId}".${didYouMean(opId, ops.keys())}`);

@@ -7,11 +7,13 @@ import type { FlowPlan, SavedPlan } from "../plan/schema.js";
 import { readJournal } from "../store/journal.js";
 import { findRunFolder } from "../store/runs.js";
 import { followUp } from "./follow-up.js";
-import { type Setting, startRun } from "./local/start.js";
+import { isLive } from "./liveness.js";
+import type { Setting } from "./new-run.js";
 import type { StartOptions } from "./options.js";
 import { acceptPlan, type InputOptions } from "./plans.js";
 import type { Run } from "./progress.js";
 import type { RunResult } from "./result.js";
+import { startRun } from "./start.js";
 
 const DEFAULT_PARTS = 3;
 const MOST_GOALS = 100_000;
@@ -62,7 +64,7 @@ export function runPlan(given: SavedPlan | string, options: PlanOptions = {}): R
   return startRun(options, async ({ project, settings, depth, warn }) => {
     const earlier = options.reuse === undefined ? undefined : findRunFolder(project.dir, options.reuse);
     // A run that cannot be read is refused now, and not op by op.
-    if (earlier) readJournal(earlier.journal);
+    if (earlier) await isLive(earlier, project).then(() => readJournal(earlier.journal));
     const plan = acceptPlan(given, project, settings, warn, options);
     const diff = needsDiff(plan, options);
     if (diff && options.diff !== false) await checkChanged(project, options.base);

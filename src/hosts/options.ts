@@ -26,6 +26,15 @@ export interface RunOptions extends ProjectOptions, Partial<Omit<Settings, "mode
   user?: User;
   /** Agrees to the download of a local model. */
   download?: boolean;
+  /** Runs on the Temporal cluster at this HOST:PORT, where the run goes on if this process exits. */
+  temporal?: string;
+  /** For a run on Temporal: a folder that all workers share, or `s3://BUCKET/PREFIX`. */
+  storage?: string;
+}
+
+export interface ResumeOptions extends RunOptions {
+  /** Answers to open questions, by question id. */
+  answers?: Record<string, string>;
 }
 
 export interface StartOptions extends RunOptions {

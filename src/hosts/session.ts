@@ -33,7 +33,6 @@ export async function inSession<T>(
   progress: Progress,
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
-  refuseUnknown(options);
   const session = await openSession(project, settings, options, progress);
   try {
     return await work(session);
@@ -53,9 +52,9 @@ export async function openSession(
   const signal = AbortSignal.any(options.signal ? [options.signal] : []);
   setMaxListeners(0, signal);
   const user = oneAtATime(options.user ?? {});
-  for (const warning of project.warnings) progress.notice("warning", warning);
+  const warn = (message: string) => progress.notice("warning", message);
   const tools = await userTools(options.tools, user.confirm);
-  const servers = { ...project.config.mcpServers, ...(await serversIn(settings.mcpConfig, project, progress)) };
+  const servers = { ...project.config.mcpServers, ...(await serversIn(settings.mcpConfig, project.dir, warn)) };
   const crew = new Crew({
     project,
     settings,
@@ -77,15 +76,15 @@ const OPTIONS = [
 ];
 
 /** A cap that is misspelt must not pass for no cap. */
-export function refuseUnknown(options: RunOptions): void {
-  const [name] = Object.entries(options).find(([name, value]) => value !== undefined && !OPTIONS.includes(name)) ?? [];
-  if (name) throw new CoveyError(`There is no option "${name}".${didYouMean(name, OPTIONS)}`);
+export function refuseUnknown(options: object, known = OPTIONS): void {
+  const [name] = Object.entries(options).find(([name, value]) => value !== undefined && !known.includes(name)) ?? [];
+  if (name) throw new CoveyError(`There is no option "${name}".${didYouMean(name, known)}`);
 }
 
-async function serversIn(file: string | undefined, { dir }: Project, progress: Progress): Promise<Session["servers"]> {
+export async function serversIn(file: string | undefined, dir: string, warn: (message: string) => void) {
   if (file === undefined) return {};
   const { readMcpConfig } = await import("../config/mcp-file.js");
-  return readMcpConfig(resolve(dir, file), (message) => progress.notice("warning", message));
+  return readMcpConfig(resolve(dir, file), warn);
 }
 
 /** Starts the session's MCP servers, if it has any, as processes of this run. */

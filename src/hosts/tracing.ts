@@ -41,12 +41,11 @@ export class Tracer {
     });
   }
 
-  /** One span for each time that the op holds a slot. */
-  op(op: Op, spec: string, work: (tracer: OpTracer) => Promise<Outcome>): Promise<Outcome> {
-    const before = { ...op.usage };
+  /** One span for each time that the op holds a slot. `used` grows as its steps are settled. */
+  op(op: Op, used: Usage, work: (tracer: OpTracer) => Promise<Outcome>): Promise<Outcome> {
     const parent = this.waiting.get(parentOf(op)?.id ?? "") ?? this.root;
     const ids = { "covey.op.id": op.id, "covey.agent.id": op.agent.id };
-    const attributes = { ...ids, "gen_ai.agent.name": op.agent.role, ...modelAttributes(spec) };
+    const attributes = { ...ids, "gen_ai.agent.name": op.agent.role, ...modelAttributes(op.model ?? "") };
     return this.span("invoke_agent", op.agent.role, parent, attributes, async (span, own) => {
       let stepsTraced = false;
       const outcome = await work({
@@ -63,7 +62,6 @@ export class Tracer {
             call,
           ),
       });
-      const used = since(before, op.usage);
       span.setAttributes({ "covey.op.outcome": outcome.kind, ...totals(used) });
       // A coding agent makes its own model calls. Each token is counted on one span only.
       if (!stepsTraced && used.steps > 0) span.setAttributes(tokenAttributes(used.input, used.output, used.cached));

@@ -34,6 +34,10 @@ export function mean(all: readonly Taken[]): Taken {
   ];
 }
 
+export function historyPath(projectDir: string): string {
+  return join(runsDir(projectDir), ".history.json");
+}
+
 export class History {
   private readonly path: string;
   private readonly known: Map<string, Taken>;
@@ -41,7 +45,7 @@ export class History {
   readonly damaged: boolean;
 
   constructor(projectDir: string) {
-    this.path = join(runsDir(projectDir), ".history.json");
+    this.path = historyPath(projectDir);
     const stored = existsSync(this.path) ? read(this.path) : [];
     this.known = new Map(stored);
     this.damaged = stored === undefined;

@@ -60,8 +60,12 @@ export class Journal {
     this.writer = new LineWriter(path, end);
   }
 
-  /** Makes a journal that is either whole or absent. */
-  static async create(path: string, created: EventOf<"run.created">): Promise<Position> {
+  /** Makes a journal that is either whole or absent. What `first` writes is there whenever the journal is. */
+  static async create(
+    path: string,
+    created: EventOf<"run.created">,
+    first?: (end: Position) => void,
+  ): Promise<Position> {
     const writer = new LineWriter(`${path}.new`, START);
     let end: Position;
     try {
@@ -70,6 +74,7 @@ export class Journal {
     } finally {
       end = writer.close();
     }
+    first?.(end);
     renameSync(`${path}.new`, path);
     return end;
   }

@@ -22,7 +22,7 @@ const NEWLINE = 0x0a;
 const seal = (crc: number) => `,"crc":"${crc.toString(16).padStart(8, "0")}"}`;
 const SEAL_LENGTH = seal(0).length;
 
-function readFrom(path: string, start: number): Buffer {
+export function readFrom(path: string, start: number): Buffer {
   const fd = openSync(path, "r");
   try {
     const data = Buffer.allocUnsafe(Math.max(0, fstatSync(fd).size - start));

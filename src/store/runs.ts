@@ -12,6 +12,8 @@ export class RunFolder {
   readonly plan: string;
   readonly artifacts: string;
   readonly owners: string;
+  /** Only a run on Temporal has this file. */
+  readonly link: string;
 
   constructor(
     readonly projectDir: string,
@@ -22,6 +24,7 @@ export class RunFolder {
     this.plan = join(this.dir, "plan.yaml");
     this.artifacts = join(this.dir, "artifacts");
     this.owners = join(this.dir, "owners");
+    this.link = join(this.dir, "temporal.json");
   }
 
   /** A spawned worker, `PARENT.w1`, is filed under its parent. */
@@ -33,7 +36,11 @@ export class RunFolder {
 /** Ids sort by the time at which their runs began, in UTC. */
 export function createRunFolder(projectDir: string): RunFolder {
   const time = new Date().toISOString().replace(/[-:Z]/g, "").replace(/[T.]/g, "-");
-  const folder = new RunFolder(projectDir, time + randomBytes(2).toString("hex"));
+  return makeRunFolder(projectDir, time + randomBytes(2).toString("hex"));
+}
+
+export function makeRunFolder(projectDir: string, id: string): RunFolder {
+  const folder = new RunFolder(projectDir, id);
   mkdirSync(join(folder.artifacts, "_context"), { recursive: true });
   writeFileSync(join(runsDir(projectDir), ".gitignore"), "*\n");
   return folder;

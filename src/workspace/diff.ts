@@ -52,7 +52,7 @@ async function namedBase(base: string, options: GitOptions): Promise<string> {
 }
 
 /** The merge base with the default branch; else the last commit; before the first commit, the empty tree. */
-async function defaultBase(options: GitOptions): Promise<string> {
+export async function defaultBase(options: GitOptions): Promise<string> {
   const last = await findCommit("HEAD", options);
   if (!last) return (await git(["hash-object", "-t", "tree", "--stdin"], options)).trim();
   for (const branch of DEFAULT_BRANCHES) {

@@ -9,7 +9,7 @@ export interface GitOptions {
   env: Env;
   /** An index file to use in place of the user's. */
   index?: string;
-  input?: string;
+  input?: string | Uint8Array;
   /** The repository, with `cwd` as the top of its files. Git then looks for no `.git`. */
   gitDir?: string;
   /** Each as `name=value`. */

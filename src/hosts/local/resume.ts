@@ -1,66 +1,56 @@
 /** Takes over a run whose process has stopped or died. */
 import { rootOf } from "../../agents/assign.js";
 import { CoveyError } from "../../common/errors.js";
-import { count, listOf } from "../../common/text.js";
+import { listOf } from "../../common/text.js";
 import { currentPlan } from "../../engine/rounds.js";
 import type { Settings } from "../../engine/settings.js";
 import type { Op, RunState } from "../../engine/state.js";
 import type { Usage } from "../../engine/usage.js";
 import { readJournal } from "../../store/journal.js";
 import { lockRun } from "../../store/lock.js";
-import { findRunFolder, type RunFolder } from "../../store/runs.js";
+import type { RunFolder } from "../../store/runs.js";
 import { readTranscript } from "../../store/transcript.js";
 import { endProcesses } from "../../workspace/processes.js";
-import type { RunOptions } from "../options.js";
-import { type Progress, type Run, watchable } from "../progress.js";
-import { openProject, settingsFrom } from "../project.js";
-import { resultOf } from "../result.js";
+import type { ResumeOptions } from "../options.js";
+import type { Progress } from "../progress.js";
+import { type Project, settingsFrom } from "../project.js";
+import { checkAnswer, checkCostCap, finishedResult } from "../reopening.js";
+import type { RunResult } from "../result.js";
 import { ownMembers } from "../review.js";
 import { inSession, type Session } from "../session.js";
-import { checkAnswer } from "./control.js";
 import { drive } from "./driver.js";
 import { Ledger } from "./ledger.js";
 
-export interface ResumeOptions extends RunOptions {
-  /** Answers to open questions, by question id. */
-  answers?: Record<string, string>;
-}
-
-/**
- * Goes on with a stopped run, in the same folder and with its settings, unless `options` override them.
- * Failed ops get another try. `run` is an id, a unique prefix of one, or `last`.
- */
-export function resume(run: string, options: ResumeOptions = {}): Run {
-  return watchable(async (progress) => {
-    const project = await openProject(options);
-    const folder = findRunFolder(project.dir, run);
-    const lock = lockRun(folder);
-    try {
-      const { state, end } = readJournal(folder.journal);
-      const answers = Object.entries(options.answers ?? {});
-      for (const [id, answer] of answers) checkAnswer(state, id, answer);
-      if (state.ending?.status === "ok" && !state.dryRun) {
-        progress.notice("info", `Run ${state.id} is already finished, so nothing was run again.`);
-        return await resultOf(state, folder, false);
-      }
-      requireGiven(state, options, progress);
-      await endProcesses({ runId: state.id });
-      const settings = settingsFrom(state.settings, options, project.env);
-      return await inSession(project, settings, options, progress, async (session) => {
-        const unsettled = [...state.ops.values()].flatMap((op) => recordedUsage(op, folder) ?? []);
-        await prepare(state, settings, session);
-        const ledger = new Ledger(state, folder, end, progress);
-        // Their times would count the hours for which the run lay dead as time spent on it.
-        for (const { op, usage } of unsettled) ledger.record({ type: "step.settled", op: op.id, usage }, state.lastAt);
-        ledger.record({ type: "run.resumed", settings: { ...settings, model: session.crew.defaultSpec } });
-        for (const [id, answer] of answers) ledger.record({ type: "question.answered", id, answer });
-        ledger.announce();
-        return drive(ledger, lock, session);
-      });
-    } finally {
-      lock.release();
-    }
-  });
+export async function resumeHere(
+  folder: RunFolder,
+  options: ResumeOptions,
+  project: Project,
+  progress: Progress,
+): Promise<RunResult> {
+  const lock = lockRun(folder);
+  try {
+    const { state, end } = readJournal(folder.journal);
+    const answers = Object.entries(options.answers ?? {});
+    for (const [id, answer] of answers) checkAnswer(state, id, answer);
+    const finished = finishedResult(state, folder, progress);
+    if (finished) return await finished;
+    requireGiven(state, options, progress);
+    await endProcesses({ runId: state.id });
+    const settings = settingsFrom(state.settings, options, project.env);
+    return await inSession(project, settings, options, progress, async (session) => {
+      const unsettled = [...state.ops.values()].flatMap((op) => recordedUsage(op, folder) ?? []);
+      await prepare(state, settings, session);
+      const ledger = new Ledger(state, folder, end, progress);
+      // Their times would count the hours for which the run lay dead as time spent on it.
+      for (const { op, usage } of unsettled) ledger.record({ type: "step.settled", op: op.id, usage }, state.lastAt);
+      ledger.record({ type: "run.resumed", settings: { ...settings, model: session.crew.defaultSpec } });
+      for (const [id, answer] of answers) ledger.record({ type: "question.answered", id, answer });
+      ledger.announce();
+      return drive(ledger, lock, session);
+    });
+  } finally {
+    lock.release();
+  }
 }
 
 /** A model object's name could mean another server here, so nothing stands in for it unasked. */
@@ -85,13 +75,7 @@ function recordedUsage(op: Op, folder: RunFolder): { op: Op; usage: Usage } | un
 }
 
 async function prepare(state: RunState, settings: Settings, { crew }: Session): Promise<void> {
-  const unpriced = state.spent.unpriced + state.reserved.unpriced;
-  if (settings.maxCost !== undefined && unpriced > 0) {
-    throw new CoveyError(
-      `--max-cost cannot be kept, as this run has taken ${count(unpriced, "step")} at an unknown price. ` +
-        "Cap it with --max-tokens or --max-steps.",
-    );
-  }
+  checkCostCap(state, settings);
   const plan = currentPlan(state);
   const ops = [...state.ops.values()].filter(({ status }) => status !== "ok");
   // A re-plan may give more work to an agent that has finished all that it had.

@@ -7,6 +7,7 @@ import { type Op, openQuestions, type RunState } from "../../engine/state.js";
 import { type Following, type JournalReading, readJournal } from "../../store/journal.js";
 import { liveOwner } from "../../store/lock.js";
 import { findRunFolder, listRunFolders, type RunFolder } from "../../store/runs.js";
+import { isLive, isOnTemporal } from "../liveness.js";
 import type { ProjectOptions } from "../options.js";
 import { projectDir } from "../project.js";
 import {
@@ -73,7 +74,7 @@ export async function* watchRun(run: string, options: WatchOptions = {}): AsyncG
 
   let last: Look | undefined;
   do {
-    const now = look(folder, { since: last, onEvent });
+    const now = await look(folder, options, { since: last, onEvent });
     const { state, summary } = now;
     const turned = summary.status !== last?.summary.status;
     if (turned || now.end.bytes !== last?.end.bytes) {
@@ -93,7 +94,7 @@ export async function* watchRun(run: string, options: WatchOptions = {}): AsyncG
       };
     }
     last = now;
-  } while (await pause(RUN_POLL_MS, options.signal));
+  } while (await pause(isOnTemporal(folder) ? LIST_POLL_MS : RUN_POLL_MS, options.signal));
 }
 
 /** The ops that an event changed, and those that it may have queued for a slot. */
@@ -108,7 +109,9 @@ export async function* watchRuns(options: WatchOptions = {}): AsyncGenerator<Run
   let told = "";
   do {
     const folders = listRunFolders(dir).reverse();
-    known = new Map(folders.map((folder) => [folder.id, relist(folder, known.get(folder.id))]));
+    const before = known;
+    known = new Map();
+    for (const folder of folders) known.set(folder.id, await relist(folder, options, before.get(folder.id)));
     const listed = [...known.values()];
     const list = { runs: listed.flatMap(({ run }) => run ?? []), warnings: listed.flatMap(({ fault }) => fault ?? []) };
     const text = JSON.stringify(list);
@@ -125,11 +128,13 @@ interface Listed {
   reading?: JournalReading;
 }
 
-function relist(folder: RunFolder, before: Listed | undefined): Listed {
+async function relist(folder: RunFolder, options: ProjectOptions, before: Listed | undefined): Promise<Listed> {
   const size = statSync(folder.journal, { throwIfNoEntry: false })?.size;
-  if (before && !before.reading && before.size === size) return before;
   try {
-    const now = look(folder, { since: before?.reading });
+    // A run on Temporal goes on with no change to its folder.
+    const resting = before?.run && !before.reading && isOnTemporal(folder) && !(await isLive(folder, options));
+    if (before && !before.reading && before.size === size && (resting || !isOnTemporal(folder))) return before;
+    const now = await look(folder, options, { since: before?.reading });
     const run = { ...now.summary, open_questions: openQuestions(now.state).length };
     return { size, run, reading: run.status === "running" ? now : undefined };
   } catch (error) {
@@ -142,10 +147,10 @@ interface Look extends JournalReading {
   summary: RunSummary;
 }
 
-function look(folder: RunFolder, following: Following): Look {
+async function look(folder: RunFolder, options: ProjectOptions, following: Following): Promise<Look> {
   try {
     // An owner may end, or take over, while the journal is being read.
-    const wasLive = liveOwner(folder) !== undefined;
+    const wasLive = await isLive(folder, options);
     const reading = readJournal(folder.journal, following);
     return { ...reading, summary: summariseRun(reading.state, wasLive || liveOwner(folder) !== undefined) };
   } catch (error) {

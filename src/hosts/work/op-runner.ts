@@ -10,6 +10,7 @@ import { affordableInput, type StepRequest } from "../../engine/budget.js";
 import type { Fact, Outcome } from "../../engine/events.js";
 import { MERGE_ROLE } from "../../engine/merges.js";
 import type { Op, RunState } from "../../engine/state.js";
+import { addUsage, noUsage, type Usage } from "../../engine/usage.js";
 import { listContext } from "../../store/artifacts.js";
 import { isStorageFault } from "../../store/faults.js";
 import type { RunFolder } from "../../store/runs.js";
@@ -52,6 +53,8 @@ export interface OpLedger {
   fault(error: unknown): void;
 }
 
+type Returned = Extract<Fact, { type: "op.returned" }>;
+
 export class OpRunner {
   private readonly around: Surroundings;
   private readonly reuse: Reuse;
@@ -86,7 +89,7 @@ export class OpRunner {
   }
 
   /** Resolves to the op's `op.returned`, for the host to record. It never rejects. */
-  async run(op: Op, worker: Worker, controls: Controls, ledger: OpLedger): Promise<Fact> {
+  async run(op: Op, worker: Worker, controls: Controls, ledger: OpLedger): Promise<Returned> {
     let visit: Visit | undefined;
     let outcome: Outcome = { kind: "conflicted" };
     let commit: string | undefined;
@@ -123,8 +126,9 @@ export class OpRunner {
     try {
       const assignment = await assign(state, op, this.around, visit, signal);
       const reusing = this.reuse.around(worker, op, visit, ledger);
-      outcome = await this.tracer.op(op, op.model ?? "", (trace) =>
-        reusing.run(assignment, memory, this.hostFor(op, controls, ledger, trace)),
+      const used = noUsage();
+      outcome = await this.tracer.op(op, used, (trace) =>
+        reusing.run(assignment, memory, this.hostFor(op, controls, ledger, trace, used)),
       );
       await memory.sync();
     } catch (error) {
@@ -147,12 +151,15 @@ export class OpRunner {
 
   private readonly redact = (text: string): string => redactKeys(text, this.session.project.env);
 
-  private hostFor(op: Op, { drain }: Controls, ledger: OpLedger, trace: OpHost["trace"]): OpHost {
+  private hostFor(op: Op, { drain }: Controls, ledger: OpLedger, trace: OpHost["trace"], used: Usage): OpHost {
     const { progress } = this.session;
     return {
       draining: drain.signal,
       reserve: (request) => ledger.reserve(request),
-      settle: (usage) => ledger.record({ type: "step.settled", op: op.id, usage }),
+      settle(usage) {
+        addUsage(used, usage);
+        ledger.record({ type: "step.settled", op: op.id, usage });
+      },
       trace,
       affordableInput: (prices) => affordableInput(this.at.state, op, prices),
       pause: (reason) => ledger.pause(reason),

@@ -8,7 +8,7 @@ import { branchLeftovers, publish } from "./branches.js";
 import { merge } from "./merge.js";
 import { Repository, type RunPlace, safeName, stateDirOf } from "./repository.js";
 import { findSnapshot, refuseUnfit, takeSnapshot } from "./snapshot.js";
-import { Worktree } from "./worktree.js";
+import { type Work, Worktree } from "./worktree.js";
 
 export type { RunPlace };
 
@@ -35,6 +35,10 @@ export interface Worktrees {
   unresolved(op: OpPlace): Promise<string[]>;
   /** Commits all in the worktree, markers or not. The result descends from all the bases. */
   commit(op: OpPlace): Promise<string>;
+  /** The op's work as it stands, for another machine to `adopt`. It changes nothing here. Undefined if there is none. */
+  checkpoint(op: OpPlace): Promise<Work | undefined>;
+  /** Drops what the agent's worktree holds, unsaved, so that the op next enters with `work` alone. */
+  adopt(op: OpPlace, work: Work | undefined): Promise<void>;
   /** Merges commits with no worktree. */
   join(commits: readonly string[]): Promise<{ commit: string } | { conflicts: string[] }>;
   /** Points covey/RUN_ID at the commit and gives that name, or undefined if the commit changes nothing. */
@@ -67,7 +71,7 @@ export async function checkRepository({ projectDir, env }: Pick<RunPlace, "proje
   if (repo && !(await isIgnored(repo))) await refuseUnfit(repo);
 }
 
-async function isIgnored({ prefix, run }: Repository): Promise<boolean> {
+export async function isIgnored({ prefix, run }: Repository): Promise<boolean> {
   return Boolean(prefix && (await tryGit(["check-ignore", "."], { cwd: run.projectDir, env: run.env })));
 }
 
@@ -88,6 +92,8 @@ export function worktreesOf(repo: Repository, snapshot: string): Worktrees {
     },
     unresolved: ({ agentId, opId }) => using(safeName(agentId), (worktree) => worktree.unresolved(opId)),
     commit: ({ agentId, opId }) => using(safeName(agentId), (worktree) => worktree.commit(opId)),
+    checkpoint: ({ agentId, opId }) => using(safeName(agentId), (worktree) => worktree.checkpoint(opId)),
+    adopt: ({ agentId, opId }, work) => using(safeName(agentId), (worktree) => worktree.adopt(opId, work)),
     async join(commits) {
       const { commit, conflicts } = await merge(snapshot, commits, repo);
       return conflicts.length > 0 ? { conflicts: conflicts.map((path) => repo.shown(path)) } : { commit };

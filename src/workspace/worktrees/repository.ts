@@ -24,6 +24,11 @@ export function stateDirOf({ runDir }: RunPlace): string {
   return join(runDir, "worktree-state");
 }
 
+/** A run on Temporal keeps a project that is not in git in a repository of its own. */
+export function ownGitDir({ runDir }: RunPlace): string {
+  return join(runDir, "project.git");
+}
+
 export class Repository {
   /** The run's result. */
   readonly branch: string;
@@ -48,6 +53,7 @@ export class Repository {
 
   /** Undefined outside git. */
   static async find(run: RunPlace): Promise<Repository | undefined> {
+    if (existsSync(ownGitDir(run))) return new Repository(run, realpathSync(run.projectDir), ownGitDir(run));
     const options = { cwd: run.projectDir, env: run.env };
     const top = await git(["rev-parse", "--show-toplevel"], options).then(
       (line) => line.trim(),
@@ -63,7 +69,8 @@ export class Repository {
 
   /** For commands on the user's files, or on none. */
   get options(): GitOptions {
-    return { cwd: this.top, env: this.run.env, settings: SETTINGS };
+    const gitDir = this.commonDir === ownGitDir(this.run) ? this.commonDir : undefined;
+    return { cwd: this.top, env: this.run.env, gitDir, settings: SETTINGS };
   }
 
   /** For commands on the files in `folder`, whatever an agent has done to the `.git` there. */

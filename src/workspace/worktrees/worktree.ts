@@ -16,6 +16,12 @@ import { Registration } from "./registration.js";
 import { type Repository, safeName } from "./repository.js";
 import { pathOf, untracked, writeTree } from "./snapshot.js";
 
+/** An op's files, and those of them in which a merge left conflicts. */
+export interface Work {
+  commit: string;
+  conflicts: string[];
+}
+
 export class Worktree {
   private readonly folder: string;
   private readonly holderFile: string;
@@ -86,6 +92,27 @@ export class Worktree {
     return commit;
   }
 
+  async checkpoint(opId: string): Promise<Work | undefined> {
+    const { repo } = this;
+    let commit = existsSync(this.guestFile(opId)) ? undefined : await repo.resolve(workRef(repo, opId));
+    if (commit && this.holder() === opId) {
+      const tree = await this.onCopyOfIndex((options) => this.treeOfFiles(opId, options));
+      // With no time of its own, the same files make the same commit.
+      const time = await repo.git(["rev-list", "-1", "--no-commit-header", "--format=%ct", commit]);
+      commit = await this.commitOf(tree, opId, commit, `@${time} +0000`);
+    }
+    return commit && commit !== this.snapshot ? { commit, conflicts: this.conflictsOf(opId) } : undefined;
+  }
+
+  async adopt(opId: string, work: Work | undefined): Promise<void> {
+    const { repo } = this;
+    rmSync(this.holderFile, { force: true });
+    rmSync(this.conflictsFile(opId), { force: true });
+    if (work?.conflicts.length) writeAtomically(this.conflictsFile(opId), JSON.stringify(work.conflicts));
+    if (work) await repo.setRef(workRef(repo, opId), work.commit);
+    else if (await repo.resolve(workRef(repo, opId))) await repo.git(["update-ref", "-d", workRef(repo, opId)]);
+  }
+
   async release(): Promise<void> {
     await this.saveHeld();
     rmSync(this.holderFile, { force: true });
@@ -134,23 +161,30 @@ export class Worktree {
     if (holder !== undefined && !existsSync(this.guestFile(holder))) await this.save(holder);
   }
 
-  /** Puts the files on the op's ref. Commits that the agent made on top of the snapshot stay in the history. */
+  /** Puts the files on the op's ref. */
   private async save(opId: string): Promise<string> {
-    const { repo } = this;
     await this.unresolved(opId);
-    const tree = await this.withIndex(async (options) => {
-      if (!existsSync(this.index)) await git(["read-tree", await this.tipOf(opId)], options);
-      return writeTree(await this.withinRepositories(await this.newFiles(options)), options);
-    });
+    const tree = await this.withIndex((options) => this.treeOfFiles(opId, options));
     const tip = await this.tipOf(opId);
+    const commit = await this.commitOf(tree, opId, tip);
+    if (commit !== tip) await this.repo.setRef(workRef(this.repo, opId), commit);
+    return commit;
+  }
+
+  private async treeOfFiles(opId: string, options: GitOptions): Promise<string> {
+    if (!existsSync(this.index)) await git(["read-tree", await this.tipOf(opId)], options);
+    return writeTree(await this.withinRepositories(await this.newFiles(options)), options);
+  }
+
+  /** Commits that the agent made on top of the snapshot stay in the history. */
+  private async commitOf(tree: string, opId: string, tip: string, date?: string): Promise<string> {
+    const { repo } = this;
     const head = await this.registration.head();
     const own = head && head !== tip && (await repo.contains(head, this.snapshot)) ? [head] : [];
     const parents = await repo.heads([tip, ...own]);
     const [first = tip] = parents;
     const unchanged = parents.length === 1 && (await repo.treeOf(first)) === tree;
-    const commit = unchanged ? first : await repo.commitTree(tree, parents, workSubject(opId));
-    if (commit !== tip) await repo.setRef(workRef(repo, opId), commit);
-    return commit;
+    return unchanged ? first : repo.commitTree(tree, parents, workSubject(opId), date);
   }
 
   /** What was lent is never work, even if the agent has stopped ignoring it. */
@@ -171,11 +205,17 @@ export class Worktree {
   }
 
   private withIndex<T>(work: (options: GitOptions) => Promise<T>): Promise<T> {
+    return this.onCopyOfIndex(async (options) => {
+      const result = await work(options);
+      renameSync(options.index, this.index);
+      return result;
+    });
+  }
+
+  private onCopyOfIndex<T>(work: (options: GitOptions & { index: string }) => Promise<T>): Promise<T> {
     return this.repo.withIndex(async (index) => {
       if (existsSync(this.index)) await copyIndex(this.index, index);
-      const result = await work({ ...this.repo.optionsIn(this.folder), index });
-      renameSync(index, this.index);
-      return result;
+      return work({ ...this.repo.optionsIn(this.folder), index });
     });
   }
 

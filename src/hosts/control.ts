@@ -1,0 +1,67 @@
+/** What can be done to a run on either host: answer it, cancel it, delete it. */
+import { rmSync } from "node:fs";
+import { isOpen } from "../engine/state.js";
+import { readJournal } from "../store/journal.js";
+import { findRunFolder } from "../store/runs.js";
+import { endProcesses } from "../workspace/processes.js";
+import { isLive, isOnTemporal, requireStopped } from "./liveness.js";
+import { answerHere, cancelHere, lockToRemove } from "./local/control.js";
+import type { ProjectOptions } from "./options.js";
+import { placeOf } from "./place.js";
+import { projectDir } from "./project.js";
+import { checkAnswer } from "./reopening.js";
+import { type RunSummary, summariseRun } from "./result.js";
+
+const onTemporal = () => import("./temporal/client/control.js");
+
+/** Hands an answer to a live run. Resolves to false if the run has stopped: pass the answer to `resume` then. */
+export async function answerRun(
+  run: string,
+  id: string,
+  answer: string,
+  options: ProjectOptions = {},
+): Promise<boolean> {
+  const folder = findRunFolder(projectDir(options), run);
+  if (!isOnTemporal(folder)) return answerHere(folder, id, answer);
+  const { sendToWorkflow } = await onTemporal();
+  for (let sent = false; ; sent = true) {
+    const live = await isLive(folder, options);
+    const { state } = readJournal(folder.journal);
+    if (sent && state.questions.get(id)?.answer === answer) return true;
+    checkAnswer(state, id, answer);
+    if (!live) return false;
+    await sendToWorkflow(folder, options, ["answer", { id, answer }], (now) => !isOpen(now, id));
+  }
+}
+
+/** Stops a run and all that it started, and resolves once they are gone. A run that has ended stays as it is. */
+export async function cancelRun(run: string, options: ProjectOptions = {}): Promise<RunSummary> {
+  const folder = findRunFolder(projectDir(options), run);
+  if (!isOnTemporal(folder)) return cancelHere(folder);
+  const { sendToWorkflow } = await onTemporal();
+  if (await isLive(folder, options)) await sendToWorkflow(folder, options, ["cancel", {}], () => false);
+  return summariseRun(readJournal(folder.journal).state, false);
+}
+
+/** Deletes a stopped run, even a damaged one, and ends what it left running. Branches that hold its work are kept. */
+export async function removeRun(
+  run: string,
+  options: ProjectOptions = {},
+): Promise<{ run_id: string; branches: string[] }> {
+  const folder = findRunFolder(projectDir(options), run);
+  if (isOnTemporal(folder)) {
+    await requireStopped(folder, options);
+    await (await import("./temporal/client/pull.js")).sharedOf(folder, options.env ?? process.env).remove();
+  }
+  const lock = lockToRemove(folder);
+  try {
+    await endProcesses({ runId: folder.id });
+    const { discardWorktrees } = await import("../workspace/worktrees/changes.js");
+    const branches = await discardWorktrees(placeOf(folder, options));
+    rmSync(folder.journal);
+    rmSync(folder.dir, { recursive: true });
+    return { run_id: folder.id, branches };
+  } finally {
+    lock?.release();
+  }
+}

@@ -1,0 +1,9 @@
+import { withoutKeys } from "../common/secrets.js";
+import type { RunFolder } from "../store/runs.js";
+import type { RunPlace } from "../workspace/worktrees/open.js";
+import type { ProjectOptions } from "./options.js";
+
+/** A run as git sees it. */
+export function placeOf({ projectDir, dir, id }: RunFolder, { env = process.env }: ProjectOptions): RunPlace {
+  return { projectDir, runDir: dir, runId: id, env: withoutKeys(env) };
+}

@@ -1,0 +1,27 @@
+import { CoveyError } from "../common/errors.js";
+import { findRunFolder } from "../store/runs.js";
+import { isOnTemporal } from "./liveness.js";
+import { resumeHere } from "./local/resume.js";
+import type { ResumeOptions } from "./options.js";
+import { type Run, watchable } from "./progress.js";
+import { openProject } from "./project.js";
+import { refuseUnknown } from "./session.js";
+
+/**
+ * Goes on with a stopped run, in the same folder and with its settings, unless `options` override them.
+ * Failed ops get another try. `run` is an id, a unique prefix of one, or `last`.
+ * A run stays on its host, and one that is still running on Temporal is followed again.
+ */
+export function resume(run: string, options: ResumeOptions = {}): Run {
+  return watchable(async (progress) => {
+    refuseUnknown(options);
+    const project = await openProject(options);
+    for (const warning of project.warnings) progress.notice("warning", warning);
+    const folder = findRunFolder(project.dir, run);
+    if (isOnTemporal(folder)) {
+      return (await import("./temporal/client/resume.js")).resumeOnTemporal(folder, options, project, progress);
+    }
+    if (options.temporal === undefined) return resumeHere(folder, options, project, progress);
+    throw new CoveyError(`Run ${folder.id} began on this machine, and goes on here. Leave out --temporal.`);
+  });
+}

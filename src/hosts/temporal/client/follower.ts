@@ -1,0 +1,169 @@
+/** Sees a run on Temporal through: tells its progress from the journal, and puts its prompts to the user. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { CoveyError } from "../../../common/errors.js";
+import { Event } from "../../../engine/events.js";
+import { isOpen, openQuestions, type RunState } from "../../../engine/state.js";
+import type { JournalReading } from "../../../store/journal.js";
+import { type Position, readLines } from "../../../store/lines.js";
+import type { RunFolder } from "../../../store/runs.js";
+import { Announcer } from "../../announcer.js";
+import type { RunOptions, User } from "../../options.js";
+import type { Progress } from "../../progress.js";
+import { type RunResult, resultOf, summariseQuestion } from "../../result.js";
+import { refusalOf } from "../../saved-plan.js";
+import { oneAtATime } from "../../session.js";
+import type { Attendance, Prompt, Reply } from "../protocol.js";
+import { readLink } from "./link.js";
+import { pull } from "./pull.js";
+import type { Remote } from "./remote.js";
+
+const PULL_MS = 100;
+const LOOK_MS = 2000;
+/** A run outlasts its storage or its cluster being out of reach, and so does its client, for this long. */
+const LONGEST_OUTAGE_MS = 120_000;
+
+export function attendanceOf({ user = {} }: RunOptions): Attendance {
+  return { ask: Boolean(user.ask), confirm: Boolean(user.confirm), preview: Boolean(user.preview) };
+}
+
+export class Follower {
+  private readonly state: RunState;
+  private readonly announcer: Announcer;
+  private readonly user: User;
+  private end: Position;
+  /** What the user is being asked, or has been: questions and a review's prompts, by id. */
+  private readonly asked = new Map<string, { controller: AbortController; isMoot(): boolean }>();
+  private prompt?: string;
+  private cancelled = false;
+  private fault?: { error: unknown };
+
+  /** With `resuming`, the run's start is announced once the journal has the resume. */
+  constructor(
+    private readonly folder: RunFolder,
+    reading: JournalReading,
+    private readonly remote: Remote,
+    private readonly options: RunOptions,
+    private readonly progress: Progress,
+    private resuming: boolean,
+  ) {
+    this.state = reading.state;
+    this.end = reading.end;
+    this.announcer = new Announcer(reading.state, progress);
+    this.user = oneAtATime(options.user ?? {});
+  }
+
+  /** Rejects with a `CoveyError` if the first plan is not given leave to run. */
+  async run(): Promise<RunResult> {
+    const { state, folder, remote } = this;
+    if (!this.resuming) this.announcer.announce(readLink(folder).address);
+    try {
+      await this.follow();
+    } finally {
+      for (const { controller } of this.asked.values()) controller.abort();
+    }
+    const { refused, outdated } = await remote.closing();
+    if (outdated)
+      throw new CoveyError(`Run ${folder.id} was resumed from elsewhere first. See: covey show ${folder.id}`);
+    if (refused) throw refusalOf(refused, folder);
+    return resultOf(state, folder, false);
+  }
+
+  private async follow(): Promise<void> {
+    let [lookedAt, reachedAt] = [0, Date.now()];
+    for (let running = true; ; await sleep(PULL_MS)) {
+      try {
+        if (this.options.signal?.aborted && !this.cancelled) await this.cancel();
+        if (Date.now() - lookedAt > LOOK_MS) {
+          running = await this.look();
+          lookedAt = Date.now();
+        }
+        await this.read();
+        if (!running || (this.state.ending && !this.resuming)) return;
+        await this.attend();
+        reachedAt = Date.now();
+      } catch (error) {
+        if (!(error instanceof CoveyError) || Date.now() - reachedAt > LONGEST_OUTAGE_MS) throw error;
+        this.progress.notice("warning", `${error.message}\nTrying again.`);
+        await sleep(LOOK_MS);
+      }
+      if (this.fault) throw this.fault.error;
+    }
+  }
+
+  private async cancel(): Promise<void> {
+    await this.remote.send("cancel", {});
+    this.cancelled = true;
+  }
+
+  private async look(): Promise<boolean> {
+    const { address, taskQueue, storage } = readLink(this.folder);
+    const [{ running, stuck }, served] = await Promise.all([this.remote.look(), this.remote.hasWorkers()]);
+    const warn = (message: string) => this.progress.notice("warning", message);
+    if (!served)
+      warn(`No worker is on the task queue ${taskQueue}. Start one with: covey worker --temporal ${address}`);
+    if (stuck) warn(`Workers keep failing at this run. See their output, and check that they reach ${storage}.`);
+    return running;
+  }
+
+  private async read(): Promise<void> {
+    const { folder, announcer } = this;
+    const link = await pull(folder, this.options.env ?? process.env);
+    if (link.end.bytes === this.end.bytes) return;
+    const take = (value: unknown) => {
+      const event = Event.parse(value);
+      for (const question of announcer.apply(event)) this.progress.emit(question);
+      if (event.type !== "run.resumed") return;
+      this.resuming = false;
+      announcer.announce(link.address);
+    };
+    this.end = readLines(folder.journal, take, this.end);
+  }
+
+  private async attend(): Promise<void> {
+    const { state, user, remote } = this;
+    const idle = this.resuming || state.stopping !== undefined;
+    const reviewed = !idle && state.proposal && !state.dryRun && (user.confirm || user.preview);
+    const pending = reviewed ? await remote.prompt() : undefined;
+    this.prompt = pending?.id ?? (reviewed ? this.prompt : undefined);
+    for (const { controller, isMoot } of this.asked.values()) if (idle || isMoot()) controller.abort();
+    if (pending) {
+      const { id, prompt } = pending;
+      const put = async (signal: AbortSignal) => ({ prompt: id, reply: await this.put(prompt, signal) });
+      this.ask(
+        id,
+        () => this.prompt !== id,
+        put,
+        (reply) => remote.send("reply", reply),
+      );
+    }
+    for (const question of user.ask && !idle ? openQuestions(state) : []) {
+      const { id } = question;
+      const put = async (signal: AbortSignal) => user.ask?.(summariseQuestion(question), signal);
+      const send = (answer?: string) => remote.send("answer", { id, answer: answer?.trim() ? answer : undefined });
+      this.ask(id, () => !isOpen(state, id), put, send);
+    }
+  }
+
+  private async put(prompt: Prompt, signal: AbortSignal): Promise<Reply> {
+    const { confirm, preview } = this.user;
+    if (prompt.kind === "confirm") return (await confirm?.(prompt.message, signal)) ?? false;
+    return (await preview?.(prompt.preview, signal)) ?? { action: "run" };
+  }
+
+  /** Asks once, while the run is followed on. */
+  private ask<Said>(
+    id: string,
+    isMoot: () => boolean,
+    put: (signal: AbortSignal) => Promise<Said>,
+    send: (said: Said) => Promise<void>,
+  ): void {
+    if (this.asked.has(id)) return;
+    const controller = new AbortController();
+    this.asked.set(id, { controller, isMoot });
+    put(controller.signal)
+      .then((said) => (controller.signal.aborted || this.options.signal?.aborted ? undefined : send(said)))
+      .catch((error: unknown) => {
+        if (!controller.signal.aborted) this.fault = { error };
+      });
+  }
+}

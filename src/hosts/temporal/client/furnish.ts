@@ -1,0 +1,62 @@
+/** Puts into storage all that workers need to take a run up. */
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { CoveyError } from "../../../common/errors.js";
+import { decode } from "../../../common/text.js";
+import type { EventOf } from "../../../engine/events.js";
+import type { Saved, StoredFiles } from "../../../engine/saved.js";
+import type { Settings } from "../../../engine/settings.js";
+import { historyPath } from "../../../store/history.js";
+import type { RunFolder } from "../../../store/runs.js";
+import { ArtifactCopy } from "../../../store/shared/artifact-copy.js";
+import type { SharedRun } from "../../../store/shared/shared-run.js";
+import { packProject } from "../../../workspace/worktrees/packs.js";
+import type { RunOptions } from "../../options.js";
+import { placeOf } from "../../place.js";
+import type { Project } from "../../project.js";
+import type { Seed, Setup } from "../seed.js";
+
+/** Temporal allows a workflow 2,000 activities at once. */
+const MOST_AT_ONCE = 1000;
+
+/** Throws a `CoveyError` for what only this machine has. */
+export function refuseLocal(options: RunOptions & { reuse?: string }, settings: Settings): void {
+  const faults: [unknown, string][] = [
+    [settings.inPlace, "--in-place edits this machine's files. Leave it out, and use covey apply."],
+    [settings.mcpConfig, "--mcp-config starts programs. Pass it to covey worker instead."],
+    [options.reuse, "--reuse reads an earlier run on this machine. Leave it out."],
+    [typeof options.model === "object", "a model object cannot travel to workers. Name the model by its spec."],
+    [Object.keys(options.tools ?? {}).length, "tools cannot travel to workers. Serve them by MCP on the workers."],
+    [settings.concurrency > MOST_AT_ONCE, `--concurrency is at most ${MOST_AT_ONCE}.`],
+  ];
+  const [, fault] = faults.find(([holds]) => holds) ?? [];
+  if (fault) throw new CoveyError(`On Temporal, ${fault}`);
+}
+
+export function storeSetup(resumes: number, { dir, roles, config }: Project, shared: SharedRun): Promise<void> {
+  const { models, aliases, fallback } = config;
+  const history = existsSync(historyPath(dir)) ? decode(readFileSync(historyPath(dir))) : undefined;
+  const setup: Setup = { roles: [...roles.values()], models, aliases, fallback, history };
+  return shared.put(`setup/${resumes}`, JSON.stringify(setup));
+}
+
+/** `folder` holds what the run starts with. */
+export async function storeRun(created: EventOf<"run.created">, folder: RunFolder, from: Project, shared: SharedRun) {
+  const { project, pack } = await packProject(placeOf(folder, from), created.job.base);
+  await shared.put(`commits/${project.snapshot}`, pack);
+  const copy = new ArtifactCopy(folder.artifacts, shared);
+  const artifacts: StoredFiles = {};
+  for (const name of readdirSync(folder.artifacts)) Object.assign(artifacts, await copy.send(name));
+  const seed: Seed = { project, artifacts, memories: await storeMemory(created, folder, shared) };
+  await shared.put("seed", JSON.stringify(seed));
+  await storeSetup(0, from, shared);
+  await shared.put("journal/0", JSON.stringify([created]));
+}
+
+/** An agent that is followed up has one. No op has the ticket 0. */
+async function storeMemory({ job }: EventOf<"run.created">, folder: RunFolder, shared: SharedRun): Promise<Saved[]> {
+  const agent = job.command === "agent" ? job.plan?.agents[0]?.id : undefined;
+  if (!agent || !existsSync(folder.transcript(agent))) return [];
+  const transcript = readFileSync(folder.transcript(agent));
+  await shared.put("ops/0/0", transcript);
+  return [{ op: "", agent, ticket: 0, transcript: { from: 0, to: transcript.length, pieces: 1 }, artifacts: {} }];
+}

@@ -1,0 +1,102 @@
+/** Brings a run's folder up to date from storage, after which it reads like that of a local run. */
+import { join } from "node:path";
+import type { Env } from "../../../common/env.js";
+import { CoveyError } from "../../../common/errors.js";
+import type { Event } from "../../../engine/events.js";
+import { readJournal } from "../../../store/journal.js";
+import { LineWriter } from "../../../store/lines.js";
+import { exclusively } from "../../../store/mutex.js";
+import type { RunFolder } from "../../../store/runs.js";
+import { ArtifactCopy } from "../../../store/shared/artifact-copy.js";
+import { SharedRun } from "../../../store/shared/shared-run.js";
+import { checkpointOf, receiveTranscript } from "../../../store/shared/transcript-pieces.js";
+import { branchLeftovers, publish, workRef } from "../../../workspace/worktrees/branches.js";
+import { Repository } from "../../../workspace/worktrees/repository.js";
+import { findSnapshot } from "../../../workspace/worktrees/snapshot.js";
+import { learnFrom } from "../../forecast.js";
+import { placeOf } from "../../place.js";
+import { savePlan } from "../../saved-plan.js";
+import { Commits, commitIn } from "../commits.js";
+import { Placements } from "../placements.js";
+import { type Link, readLink, writeLink } from "./link.js";
+
+export function sharedOf(folder: RunFolder, env: Env): SharedRun {
+  return new SharedRun(folder.id, readLink(folder).storage, env);
+}
+
+/** Any number of processes may follow a run, and one at a time writes its folder. */
+export function changing<Result>(folder: RunFolder, work: (link: Link) => Promise<Result>): Promise<Result> {
+  return exclusively(join(folder.dir, "pulling"), () => work(readLink(folder)));
+}
+
+/** Every step can be repeated, and the link is written last. Resolves to the link. */
+export async function pull(folder: RunFolder, env: Env): Promise<Link> {
+  const shared = sharedOf(folder, env);
+  const before = readLink(folder);
+  const found = await shared.segmentsFrom(before.segments);
+  if (found.length === 0) return before;
+  return changing(folder, async (link) => {
+    const segments = found.slice(link.segments - before.segments);
+    if (segments.length === 0) return link;
+    const events = shared.eventsOf(segments);
+    const saves = events.filter((event) => event.type === "op.saved");
+    await new ArtifactCopy(folder.artifacts, shared).receive(saves.map(({ artifacts }) => artifacts));
+    for (const saved of saves) await receiveTranscript(saved, shared, folder);
+    await receiveCommits(events, shared, folder, env);
+
+    const writer = new LineWriter(folder.journal, link.end);
+    let { end } = link;
+    try {
+      writer.write(events);
+      await writer.sync();
+    } finally {
+      end = writer.close();
+    }
+    const since = events.findLast(({ type }) => type === "run.resumed")?.at ?? link.since;
+    const whole = events.at(-1)?.type === "run.ended";
+    if (whole || events.some(changesPlan)) {
+      const { state } = readJournal(folder.journal);
+      savePlan(state, folder);
+      if (whole) learnFrom(state, folder.projectDir, since);
+    }
+    const next = { ...link, segments: link.segments + segments.length, end, since, whole };
+    writeLink(folder, next);
+    return next;
+  });
+}
+
+function changesPlan(event: Event): boolean {
+  return event.type.startsWith("plan.") || (event.type === "op.returned" && "plan" in event.outcome);
+}
+
+/** Leaves the refs and branches that a local run would. */
+async function receiveCommits(events: Event[], shared: SharedRun, folder: RunFolder, env: Env): Promise<void> {
+  const ending = events.findLast((event) => event.type === "run.ended")?.status;
+  const over = ending === "ok" || ending === "failed" || ending === "rejected";
+  if (!over && !events.some(commitIn)) return;
+  const repo = await Repository.find(placeOf(folder, { env }));
+  const snapshot = repo && (await findSnapshot(repo));
+  if (!snapshot && !events.some(commitIn)) return;
+  if (!snapshot) throw new CoveyError(`The snapshot of run ${folder.id} is no longer in the project's repository.`);
+  const commits = new Commits(repo, shared, [snapshot]);
+  for (const event of events) {
+    const commit = commitIn(event);
+    if (!commit) continue;
+    if (!(await repo.resolve(commit))) await commits.receive(commit);
+    if ("op" in event) await repo.setRef(workRef(repo, event.op), commit);
+    else await publish(commit, snapshot, repo);
+  }
+  if (over) await branchLeftovers(snapshot, repo);
+}
+
+/** Adds to the transcript of an op at work what it has stored so far. Its return replaces that. */
+export function pullStepsOf(op: string, folder: RunFolder, env: Env): Promise<void> {
+  return changing(folder, async () => {
+    const placements = new Placements();
+    readJournal(folder.journal, { onEvent: (event, state) => placements.record(event, state) });
+    const shared = sharedOf(folder, env);
+    const ticket = placements.running.get(op)?.ticket;
+    const saved = ticket === undefined ? undefined : await checkpointOf(ticket, shared);
+    if (saved) await receiveTranscript(saved, shared, folder);
+  });
+}

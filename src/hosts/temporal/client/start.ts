@@ -1,0 +1,66 @@
+/** Starts a run on Temporal. Workers have the models, so they review its plan once it exists. */
+import { rmSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { runsDir } from "../../../common/layout.js";
+import { createState } from "../../../engine/apply.js";
+import type { Settings } from "../../../engine/settings.js";
+import { Journal } from "../../../store/journal.js";
+import { createRunFolder } from "../../../store/runs.js";
+import { SharedRun } from "../../../store/shared/shared-run.js";
+import { isBucket } from "../../../store/shared/storage.js";
+import { discardWorktrees } from "../../../workspace/worktrees/changes.js";
+import { creationOf, furnishFolder, type Start } from "../../new-run.js";
+import type { StartOptions } from "../../options.js";
+import { placeOf } from "../../place.js";
+import type { Progress } from "../../progress.js";
+import type { Project } from "../../project.js";
+import type { RunResult } from "../../result.js";
+import { attendanceOf, Follower } from "./follower.js";
+import { refuseLocal, storeRun } from "./furnish.js";
+import { writeLink } from "./link.js";
+import { loadRemote } from "./reach.js";
+
+export async function startOnTemporal(
+  start: Start,
+  settings: Settings,
+  options: StartOptions & { temporal: string },
+  project: Project,
+  progress: Progress,
+): Promise<RunResult> {
+  const { dir, env, config } = project;
+  refuseLocal(options, settings);
+  const { Remote, clusterAt } = await loadRemote();
+  const cluster = clusterAt(options.temporal, env);
+  const named = options.storage ?? config.storage ?? join(runsDir(dir), ".storage");
+  const storage = isBucket(named) ? named : resolve(dir, named);
+
+  const folder = createRunFolder(dir);
+  const created = creationOf(folder, start.job, settings);
+  /** Until its workflow may exist, a run that fails leaves nothing behind. */
+  let undo = async () => {};
+  let remote: Awaited<ReturnType<typeof Remote.open>> | undefined;
+  try {
+    let follower: Follower;
+    try {
+      const shared = new SharedRun(folder.id, storage, env);
+      remote = await Remote.open(cluster, shared, env, cluster.address);
+      await remote.hasWorkers();
+      undo = async () => void (await Promise.allSettled([discardWorktrees(placeOf(folder, project)), shared.remove()]));
+      await furnishFolder(folder, start, options, project);
+      await storeRun(created, folder, project, shared);
+      options.signal?.throwIfAborted();
+      const end = await Journal.create(folder.journal, created, (end) =>
+        writeLink(folder, { ...cluster, storage, segments: 1, end, since: created.at, whole: false }),
+      );
+      follower = new Follower(folder, { state: createState(created), end }, remote, options, progress, false);
+    } catch (error) {
+      await undo();
+      rmSync(folder.dir, { recursive: true, force: true });
+      throw error;
+    }
+    await remote.start(1, { attendance: attendanceOf(options) });
+    return await follower.run();
+  } finally {
+    await remote?.close();
+  }
+}

@@ -1,0 +1,50 @@
+/** How to reach a Temporal cluster: Temporal's own variables and config file, with covey's address. */
+import { loadClientConnectConfig } from "@temporalio/envconfig";
+import { type Env, homeDir } from "../../common/env.js";
+import { CoveyError, messageOf } from "../../common/errors.js";
+import { redactKeys } from "../../common/secrets.js";
+
+export interface Cluster {
+  address: string;
+  namespace: string;
+  taskQueue: string;
+}
+
+export function settingsOf(env: Env) {
+  const variables = Object.entries({ ...env, HOME: homeDir(env) }).flatMap(([name, value]) =>
+    value ? [[name, value] as const] : [],
+  );
+  try {
+    const { connectionOptions, namespace } = loadClientConnectConfig({
+      overrideEnvVars: Object.fromEntries(variables),
+    });
+    const { address, tls, apiKey, metadata } = connectionOptions;
+    const taskQueue = env.TEMPORAL_TASK_QUEUE || "covey";
+    return { address, namespace: namespace ?? "default", taskQueue, tls, credentials: { apiKey, metadata } };
+  } catch (error) {
+    throw new CoveyError(`Cannot read Temporal's settings: ${redactKeys(messageOf(error), env)}`, { cause: error });
+  }
+}
+
+export function clusterAt(address: string, env: Env): Cluster {
+  if (!/^(\[[\da-f:.]+\]|[\w.-]+)(:\d{1,5})?$/i.test(address)) {
+    throw new CoveyError(`--temporal takes HOST:PORT, such as localhost:7233, but got ${JSON.stringify(address)}.`);
+  }
+  const { namespace, taskQueue } = settingsOf(env);
+  return { address, namespace, taskQueue };
+}
+
+/** Any failure of a call to the cluster, for the user. */
+export function clusterFault({ address, namespace }: Cluster, error: unknown, env: Env, advice = ""): CoveyError {
+  if (error instanceof CoveyError) return error;
+  const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
+  const said = redactKeys(messageOf(cause), env)
+    .replace(/\s+/g, " ")
+    .slice(0, 300)
+    .replace(/[. ]*$/, "");
+  return new CoveyError(
+    `Cannot use Temporal at ${address} (namespace ${namespace}): ${said}.\n` +
+      `${advice || "Check that it is running, and your TEMPORAL_* settings. For development: temporal server start-dev"}`,
+    { cause: error },
+  );
+}

@@ -1,0 +1,135 @@
+/**
+ * What a run's client, its workflow and its workers say to each other. Stored histories hold these shapes, so they may
+ * gain optional fields and nothing else. A message that can hold text names its `run`, which lets the codec store it.
+ */
+import type { StepRequest } from "../../engine/budget.js";
+import type { Cap, CheckResult, Event, Fact } from "../../engine/events.js";
+import type { Usage } from "../../engine/usage.js";
+import type { PlanPreview, PreviewChoice } from "../options.js";
+
+export const WORKFLOW = "covey";
+export const workflowId = (runId: string) => `covey-${runId}`;
+
+/** The task queue itself carries workflows and their chores, which take no slot. */
+export const slotQueue = (taskQueue: string) => `${taskQueue}/ops`;
+export const ownQueue = (taskQueue: string, worker: string) => `${taskQueue}/worker/${worker}`;
+
+export const HEARTBEAT_MS = 2000;
+/** A worker that has been silent for this long is given up on. */
+export const SILENCE_MS = 10_000;
+
+export interface RunRef {
+  id: string;
+  storage: string;
+}
+
+/** The run as of the journal's first so many segments. */
+export interface RunAt {
+  run: RunRef;
+  segments: number;
+}
+
+/** What the user at the client can be asked. */
+export interface Attendance {
+  ask: boolean;
+  confirm: boolean;
+  preview: boolean;
+}
+
+/** The workflow's input. */
+export interface Opening {
+  /** First, so that a worker's codec sees at a glance that it must add the `journal`. */
+  opens: RunAt;
+  run: RunRef;
+  attendance: Attendance;
+  /** A resume, and the answers that come with it. */
+  facts?: Fact[];
+  carried?: Carried;
+}
+
+export interface Opened extends Opening {
+  journal: Event[][];
+}
+
+/** What a workflow that continues as new knows beyond the stored journal. */
+export interface Carried {
+  unsaved: Event[][];
+  aborting: boolean;
+  fault?: string;
+  /** Questions that the user has left open. */
+  left: string[];
+  /** By sender, the number of the last report that was taken. */
+  heard: Record<string, number>;
+}
+
+/** The workflow's result. */
+export interface Closing {
+  run: RunRef;
+  /** Why the first plan was not given leave to run. */
+  refused?: string;
+  /** Another resume came first, so this one did nothing. */
+  outdated?: boolean;
+}
+
+export type Prompt = { kind: "confirm"; message: string } | { kind: "preview"; preview: PlanPreview };
+export type Reply = boolean | PreviewChoice;
+
+/** Signals, by name. */
+export interface Messages {
+  /** With no `answer`, the user leaves the question open. */
+  answer: { run: RunRef; id: string; answer?: string };
+  cancel: { run: RunRef };
+  attend: { run: RunRef; attendance: Attendance };
+  reply: { run: RunRef; prompt: string; reply: Reply };
+}
+
+export const PROMPT_QUERY = "prompt";
+export interface Prompting {
+  run: RunRef;
+  pending?: { id: string; prompt: Prompt };
+}
+
+/** What an op has to tell the workflow. Its ticket is the position in the journal of its `op.started`. */
+export interface OpReport {
+  op: string;
+  ticket: number;
+  facts: Fact[];
+  /** Why the run must pause. With `fault`, it cannot end well. */
+  pause?: string;
+  fault?: string;
+  want?: StepRequest;
+}
+
+export type Ruling =
+  | { kind: "reserved"; step: number; worst: Usage }
+  | { kind: "starved"; cap: Cap }
+  /** `stale`: the op has been taken from this worker. */
+  | { kind: "noted" | "wait" | "halted" | "stale" };
+
+/** An update, answered with a ruling for each op. */
+export const REPORT_UPDATE = "report";
+export interface Report {
+  run: RunRef;
+  sender: string;
+  number: number;
+  ops: OpReport[];
+  notices: Fact[];
+}
+
+/** A chore's result, or why the run must pause for want of one. */
+export type Done<Result> = { run: RunRef } & (({ fault?: undefined } & Result) | { fault: string });
+
+export interface Activities {
+  /** With `first`, resolves to false if another segment has that number. */
+  saveSegment(input: { run: RunRef; index: number; events: Event[]; first: boolean }): Promise<boolean>;
+  /** With `rejoin`, only waits for an op that the worker already has. The report ends with `op.returned`. */
+  runOp(input: RunAt & { op: string; ticket: number; rejoin: boolean }): Promise<{ run: RunRef; report?: OpReport }>;
+  /** What a lost op had saved, and the usage of `step` if that includes its reply. */
+  recoverOp(input: { run: RunRef; ticket: number; step?: number }): Promise<{ run: RunRef; facts: Fact[] }>;
+  /** Goes through the review with the user's `replies`, until it ends or needs another. */
+  reviewPlan(
+    input: RunAt & { attendance: Attendance; replies: Reply[] },
+  ): Promise<Done<{ fact: Fact } | { prompt: Prompt } | { refused: string }>>;
+  joinWork(input: RunAt): Promise<Done<{ fact: Fact }>>;
+  checkWork(input: RunAt & { command: string }): Promise<Done<{ result?: CheckResult }>>;
+}

@@ -1,0 +1,54 @@
+import { resolve } from "node:path";
+import { CoveyError } from "../../common/errors.js";
+import type { Access } from "../../common/levels.js";
+import { isBucket } from "../../store/shared/storage.js";
+import type { ProjectOptions } from "../options.js";
+import { openProject, settingsFrom } from "../project.js";
+import { refuseUnknown, serversIn } from "../session.js";
+import { withPeers } from "./peers.js";
+
+/** A setting that is left out comes from the environment, then the config files. */
+export interface WorkerOptions extends ProjectOptions {
+  /** The cluster's address, as HOST:PORT. */
+  temporal?: string;
+  /** Where this machine reaches the runs' storage, if not under the name that their clients use. */
+  storage?: string;
+  /** The most that any run gets here. Defaults to `read`. */
+  access?: Access;
+  /** Its slots: ops at work at once. Defaults to 8. */
+  concurrency?: number;
+  /** For runs that name none. */
+  model?: string;
+  /** The path of a file of MCP servers, whose tools agents get. */
+  mcpConfig?: string;
+  /** Agrees to the download of a local model. */
+  download?: boolean;
+  /** Stops the worker. Its ops finish their steps, and go on with other workers. */
+  signal?: AbortSignal;
+  log?(level: "info" | "warning", message: string): void;
+}
+
+const OPTIONS = "cwd env temporal storage access concurrency model mcpConfig download signal log".split(" ");
+
+/** The keys to a bucket, and what would send a covey that an agent starts to the cluster. */
+const WITHHELD = /^(AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN)|COVEY_(TEMPORAL|STORAGE))$/;
+
+/** Works on a Temporal cluster's runs, with this machine's keys and coding agents, until `signal` fires. */
+export async function runWorker(options: WorkerOptions): Promise<void> {
+  refuseUnknown(options, OPTIONS);
+  const { signal = new AbortController().signal, download, log = () => {} } = options;
+  const { config, dir, env, roles, warnings } = await openProject(options);
+  const { temporal: address = config.temporal, storage = config.storage } = options;
+  if (!address) throw new CoveyError("A worker needs a cluster. Name it with --temporal, as in localhost:7233.");
+  const { access, concurrency, model, mcpConfig } = settingsFrom(config.settings, options, env);
+  const warn = (message: string) => log("warning", message);
+  warnings.forEach(warn);
+  const mcpServers = { ...config.mcpServers, ...(await serversIn(mcpConfig, dir, warn)) };
+  const agentsEnv = Object.fromEntries(Object.entries(env).filter(([name]) => !WITHHELD.test(name)));
+  const { serve } = await withPeers(() => import("./worker/serve.js"));
+  await serve({
+    ...{ address, env, access, model, download, log, slots: concurrency, draining: signal },
+    storage: storage && !isBucket(storage) ? resolve(dir, storage) : storage,
+    project: { dir, env: agentsEnv, config: { ...config, mcpServers }, roles, warnings: [] },
+  });
+}

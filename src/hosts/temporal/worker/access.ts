@@ -1,0 +1,29 @@
+/** Holds a run to what a worker's own flags allow. */
+import { accessOf, roleNamed, rootOf } from "../../../agents/assign.js";
+import { CoveyError } from "../../../common/errors.js";
+import { type Access, allows, needsEdit } from "../../../common/levels.js";
+import type { Op, RunState } from "../../../engine/state.js";
+import type { Session } from "../../session.js";
+import type { Site } from "./site.js";
+
+/** Throws a `CoveyError` unless the worker allows `needed`. */
+export function requireAccess({ name, access }: Site, needed: Access, what: string): void {
+  if (allows(access, needed)) return;
+  throw new CoveyError(
+    `${what} needs ${needed} access, and the worker ${name} allows ${access}. ` +
+      `Start the workers with --access ${needed}, then resume.`,
+  );
+}
+
+/** An op gets less than its run grants, unless it is pointless with less. */
+export function admit(op: Op, state: RunState, { project, progress }: Session, site: Site): void {
+  const role = roleNamed(project.roles, rootOf(op).agent.role);
+  const granted = accessOf(state, op, role);
+  if (op.check) requireAccess(site, "full", `The check of "${op.id}"`);
+  if (allows(site.access, granted)) return;
+  if (needsEdit(role)) requireAccess(site, "edit", `"${op.id}"`);
+  progress.notice(
+    "warning",
+    `The worker ${site.name} allows ${site.access} access, so ops there do not get ${granted}.`,
+  );
+}

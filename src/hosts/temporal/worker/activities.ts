@@ -1,0 +1,116 @@
+/** What the workflow has workers do. */
+import { Context } from "@temporalio/activity";
+import * as z from "zod";
+import { decode } from "../../../common/text.js";
+import type { Fact } from "../../../engine/events.js";
+import { finishedCommits } from "../../../engine/merges.js";
+import { Usage } from "../../../engine/usage.js";
+import { checkpointOf, piecesOf } from "../../../store/shared/transcript-pieces.js";
+import { type Activities, type Done, HEARTBEAT_MS, type RunAt } from "../protocol.js";
+import { requireAccess } from "./access.js";
+import { describeFault } from "./faults.js";
+import type { Outfit } from "./outfit.js";
+import type { Replica } from "./replica.js";
+import { reviewWith } from "./review.js";
+import type { Runs } from "./runs.js";
+import type { Site } from "./site.js";
+import { Stint } from "./stint.js";
+
+const Paid = z.object({ step: z.int(), usage: Usage });
+
+export function activitiesOf(runs: Runs, site: Site): Activities {
+  /** A fault pauses the run with its cause. Temporal would only try again, in silence. */
+  async function chore<Result>(
+    at: RunAt,
+    work: (replica: Replica, outfit: Outfit) => Promise<Result>,
+  ): Promise<Done<Result>> {
+    try {
+      const replica = await runs.replica(at);
+      const result = await work(replica, await replica.outfit());
+      await replica.reporter.flush();
+      return { run: at.run, ...result };
+    } catch (error) {
+      return { run: at.run, fault: describeFault(error, site) };
+    }
+  }
+
+  const activities: Activities = {
+    async saveSegment({ run, index, events, first }) {
+      const feed = runs.feed(run);
+      // A worker that reaches another folder under the same name must not start a second journal there.
+      await feed.through(1);
+      const text = JSON.stringify(events);
+      const there = first ? await feed.shared.find(`journal/${index}`) : undefined;
+      if (!there) await feed.shared.put(`journal/${index}`, text);
+      return !there || decode(there) === text;
+    },
+
+    async runOp({ op, ticket, rejoin, ...at }) {
+      const { run } = at;
+      let replica: Replica;
+      try {
+        replica = await runs.replica(at);
+      } catch (error) {
+        const facts: Fact[] = [{ type: "op.returned", op, outcome: { kind: "halted" } }];
+        return rejoin ? { run } : { run, report: { op, ticket, facts, pause: describeFault(error, site) } };
+      }
+      if (!rejoin && replica.placements.holds({ op, ticket }))
+        replica.stints.set(ticket, new Stint(replica, op, ticket));
+      const stint = replica.stints.get(ticket);
+      cancellation().addEventListener("abort", () => stint?.controls.halt(true));
+      if (Context.current().cancellationDetails?.cancelRequested) stint?.controls.halt(true);
+      return { run, report: await stint?.report };
+    },
+
+    async recoverOp({ run, ticket, step }) {
+      const feed = runs.feed(run);
+      await feed.through(1);
+      const saved = await checkpointOf(ticket, feed.shared);
+      if (!saved) return { run, facts: [] };
+      const lines = step === undefined ? [] : decode(await piecesOf(saved, feed.shared)).split("\n");
+      const paid = lines.flatMap((line) => (line && Paid.safeParse(JSON.parse(line)).data) || []);
+      const usage = paid.find((entry) => entry.step === step)?.usage;
+      const settled: Fact[] = usage ? [{ type: "step.settled", op: saved.op, usage }] : [];
+      return { run, facts: [...settled, { type: "op.saved", ...saved }] };
+    },
+
+    reviewPlan: (input) =>
+      chore(input, ({ state }, { inTurn, session }) => inTurn(() => reviewWith(input, state, session))),
+
+    joinWork: (at) =>
+      chore(at, async ({ state, commits }, { workspace }) => {
+        const fact = await workspace.join();
+        if (fact.commit) await commits.send(fact.commit, finishedCommits(state));
+        return { fact };
+      }),
+
+    checkWork: ({ command, ...at }) =>
+      chore(at, async (_, { workspace }) => {
+        requireAccess(site, "full", "The run's check");
+        return { result: await workspace.check(command, cancellation()) };
+      }),
+  };
+  return Object.assign(activities, ...Object.entries(activities).map(([name, each]) => ({ [name]: beating(each) })));
+}
+
+function beating(activity: (input: unknown) => Promise<unknown>) {
+  return async (input: unknown) => {
+    const context = Context.current();
+    const timer = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+    try {
+      return await activity(input);
+    } finally {
+      clearInterval(timer);
+    }
+  };
+}
+
+/** Fires only when the workflow asks. An activity is also "cancelled" when its workflow continues as new. */
+function cancellation(): AbortSignal {
+  const context = Context.current();
+  const controller = new AbortController();
+  const look = () => context.cancellationDetails?.cancelRequested && controller.abort();
+  context.cancellationSignal.addEventListener("abort", look);
+  look();
+  return controller.signal;
+}

@@ -1,0 +1,68 @@
+/** Stores an op's work as it goes, so that another worker can go on from its last step. */
+import { existsSync, statSync } from "node:fs";
+import pLimit from "p-limit";
+import { basesOf } from "../../../engine/merges.js";
+import type { Saved } from "../../../engine/saved.js";
+import type { Op } from "../../../engine/state.js";
+import { folderOf } from "../../../store/artifacts.js";
+import { readFrom } from "../../../store/lines.js";
+import type { Worktrees } from "../../../workspace/worktrees/open.js";
+import type { Replica } from "./replica.js";
+
+export class Checkpoints {
+  private readonly path: string;
+  private readonly bases: string[];
+  private transcript: Saved["transcript"];
+  private stored?: string;
+  private readonly inTurn = pLimit(1);
+
+  /** The agent's transcript is up to date. */
+  constructor(
+    private readonly replica: Replica,
+    private readonly op: Op,
+    private readonly ticket: number,
+    private readonly worktrees: Worktrees | undefined,
+  ) {
+    this.path = replica.folder.transcript(op.agent.id);
+    this.bases = basesOf(op);
+    const size = statSync(this.path, { throwIfNoEntry: false })?.size ?? 0;
+    this.transcript = { from: size, to: size, pieces: 0 };
+  }
+
+  /** For the workflow to find, should this worker be lost. */
+  save(): Promise<void> {
+    return this.inTurn(async () => {
+      const text = JSON.stringify(await this.store());
+      if (text !== this.stored) await this.replica.shared.put(`ops/${this.ticket}/saved`, text);
+      this.stored = text;
+    });
+  }
+
+  /** For the op's result to carry, with the commit that it hands on. */
+  last(commit: string | undefined): Promise<Saved> {
+    return this.inTurn(async () => {
+      if (commit) await this.replica.commits.send(commit, this.bases);
+      return this.store();
+    });
+  }
+
+  /** The transcript is read first, so that it never tells of a change which the files lack. */
+  private async store(): Promise<Saved> {
+    const { op, ticket } = this;
+    const { shared, artifacts, commits } = this.replica;
+    const { from, to, pieces } = this.transcript;
+    const piece = existsSync(this.path) ? readFrom(this.path, to) : Buffer.alloc(0);
+    const storeWork = async () => {
+      const work = await this.worktrees?.checkpoint({ agentId: op.agent.id, opId: op.id });
+      if (work) await commits.send(work.commit, this.bases);
+      return work;
+    };
+    const [files, work] = await Promise.all([
+      artifacts.send(folderOf(op)),
+      storeWork(),
+      piece.length > 0 && shared.put(`ops/${ticket}/${pieces}`, piece),
+    ]);
+    if (piece.length > 0) this.transcript = { from, to: to + piece.length, pieces: pieces + 1 };
+    return { op: op.id, agent: op.agent.id, ticket, transcript: this.transcript, artifacts: files, work };
+  }
+}

@@ -1,0 +1,85 @@
+/** What a worker needs to run one run's ops: the run's roles and models, with the worker's own keys and programs. */
+import pLimit from "p-limit";
+import { rootOf } from "../../../agents/assign.js";
+import type { Worker } from "../../../agents/worker.js";
+import type { Op } from "../../../engine/state.js";
+import { historyPath } from "../../../store/history.js";
+import type { SharedRun } from "../../../store/shared/shared-run.js";
+import { writeAtomically } from "../../../workspace/files.js";
+import { Progress, type RunEvent } from "../../progress.js";
+import { connectServers, openSession, type Session } from "../../session.js";
+import { Tracer } from "../../tracing.js";
+import { OpRunner, type RunAtHand } from "../../work/op-runner.js";
+import { Workspace } from "../../work/workspace.js";
+import { Setup } from "../seed.js";
+import type { Reporter } from "./reporter.js";
+import type { Site } from "./site.js";
+
+/** Notices go to the run's user. Nobody watches the rest here. */
+class Relay extends Progress {
+  constructor(private readonly reporter: Reporter) {
+    super();
+  }
+
+  override emit(event: RunEvent): void {
+    if (event.type === "notice") this.reporter.notice(event.level, event.message);
+  }
+}
+
+export class Outfit {
+  readonly workspace: Workspace;
+  readonly runner: OpRunner;
+  /** So that a model is opened once. */
+  readonly inTurn = pLimit(1);
+
+  private constructor(
+    private readonly at: RunAtHand,
+    readonly session: Session,
+    site: Site,
+    private readonly servers: { close(): Promise<void> } | undefined,
+  ) {
+    this.workspace = new Workspace(at, session);
+    this.runner = new OpRunner(at, session, this.workspace, new Tracer(at.state), site.access);
+  }
+
+  /** Good until the run is resumed, which may change its settings. */
+  static async open(at: RunAtHand, shared: SharedRun, reporter: Reporter, site: Site): Promise<Outfit> {
+    const { state, folder } = at;
+    const { roles, history, ...theirs } = shared.parse(Setup, await shared.get(`setup/${state.resumes}`));
+    if (history) writeAtomically(historyPath(folder.projectDir), history);
+    const own = site.project.config;
+    const config = {
+      ...own,
+      models: { ...own.models, ...theirs.models },
+      aliases: { ...own.aliases, ...theirs.aliases },
+      fallback: theirs.fallback ?? own.fallback,
+    };
+    const byName = new Map(roles.map((role) => [role.name, role]));
+    const project = { dir: folder.projectDir, env: site.project.env, config, roles: byName, warnings: [] };
+    // A run starts no program on a worker by naming a file.
+    const settings = { ...state.settings, model: state.settings.model ?? site.model, mcpConfig: undefined };
+    const session = await openSession(project, settings, { download: site.download }, new Relay(reporter));
+    const servers = await connectServers(session, state.id);
+    return new Outfit(at, { ...session, tools: servers?.tools ?? [] }, site, servers);
+  }
+
+  /** Throws a `CoveyError` if the op's model cannot be used here. */
+  workerFor(op: Op): Promise<{ spec: string; worker: Worker }> {
+    const { crew } = this.session;
+    const { agent, kind } = rootOf(op);
+    const agents = [...(kind === "plan" || kind === "synthesis" ? this.at.state.agents.values() : [])];
+    // Covey's own ops may take their model from the plan's agents, and a first planner must have one for its workers.
+    const beside = agents.length === 1 ? [{ role: "generalist" }] : agents.filter(({ model }) => model);
+    return this.inTurn(async () => {
+      await crew.prepare([...beside, agent]);
+      return crew.workerFor(agent);
+    });
+  }
+
+  async close(): Promise<void> {
+    // Until then, another worker on this machine may have commands of the run at work.
+    if (this.at.state.ending) await this.runner.close();
+    await this.servers?.close();
+    await this.session.crew.close();
+  }
+}

@@ -1,0 +1,126 @@
+/** One worker's copy of a run: its state, project, artifacts and commits, as of the journal's last stored segment. */
+import { mkdirSync, mkdtempSync } from "node:fs";
+import { join } from "node:path";
+import pLimit from "p-limit";
+import { withoutKeys } from "../../../common/secrets.js";
+import { apply, createState } from "../../../engine/apply.js";
+import type { RunState } from "../../../engine/state.js";
+import { makeRunFolder, type RunFolder } from "../../../store/runs.js";
+import { ArtifactCopy } from "../../../store/shared/artifact-copy.js";
+import type { SharedRun } from "../../../store/shared/shared-run.js";
+import { removeTree } from "../../../workspace/files.js";
+import { unpackProject } from "../../../workspace/worktrees/packs.js";
+import { Commits, commitIn } from "../commits.js";
+import { Placements } from "../placements.js";
+import type { RunRef } from "../protocol.js";
+import { Seed } from "../seed.js";
+import type { Feed } from "./feed.js";
+import { Memories } from "./memories.js";
+import { Outfit } from "./outfit.js";
+import { Reporter } from "./reporter.js";
+import type { Site } from "./site.js";
+import type { Stint } from "./stint.js";
+
+export class Replica {
+  readonly placements = new Placements();
+  readonly artifacts: ArtifactCopy;
+  readonly memories: Memories;
+  readonly reporter: Reporter;
+  readonly shared: SharedRun;
+  /** By ticket. One stays until the journal has its return, so that its result can be asked for again. */
+  readonly stints = new Map<number, Stint>();
+  private segments = 1;
+  private outfitted?: Promise<Outfit>;
+  private readonly inTurn = pLimit(1);
+
+  private constructor(
+    run: RunRef,
+    readonly state: RunState,
+    private readonly top: string,
+    readonly folder: RunFolder,
+    readonly commits: Commits,
+    private readonly feed: Feed,
+    readonly site: Site,
+  ) {
+    this.shared = feed.shared;
+    this.artifacts = new ArtifactCopy(folder.artifacts, feed.shared);
+    this.memories = new Memories(folder, feed.shared);
+    this.reporter = new Reporter(run, site);
+  }
+
+  static async open(run: RunRef, feed: Feed, site: Site): Promise<Replica> {
+    const { shared } = feed;
+    const [created] = shared.eventsOf((await feed.through(1)).slice(0, 1));
+    if (created?.type !== "run.created") throw new Error("its journal does not begin with a run");
+    const { project, artifacts, memories } = shared.parse(Seed, await shared.get("seed"));
+    const top = mkdtempSync(join(site.scratch, `${shared.id}-`));
+    const projectDir = join(top, project.prefix);
+    const folder = makeRunFolder(projectDir, shared.id);
+    const place = { projectDir, runDir: folder.dir, runId: shared.id, env: withoutKeys(site.project.env) };
+    const repo = await unpackProject(project, await shared.get(`commits/${project.snapshot}`), top, place);
+    mkdirSync(repo.stateDir, { recursive: true });
+
+    const commits = new Commits(repo, shared, [project.snapshot, created.job.base ?? project.snapshot]);
+    const replica = new Replica(run, createState(created), top, folder, commits, feed, site);
+    replica.placements.record(created, replica.state);
+    for (const saved of memories) replica.memories.record(saved);
+    await replica.artifacts.receive([artifacts]);
+    return replica;
+  }
+
+  /** To at least so many segments, or else to all that storage has. */
+  catchUp(segments?: number): Promise<void> {
+    return this.inTurn(async () => {
+      const stored = await (segments === undefined ? this.feed.latest() : this.feed.through(segments));
+      const fresh = stored.slice(this.segments);
+      const events = this.shared.eventsOf(fresh);
+      // Files first, as ops at work here read the state at any time.
+      await this.artifacts.receive(events.flatMap((event) => (event.type === "op.saved" ? [event.artifacts] : [])));
+      for (const commit of events.flatMap((event) => commitIn(event) ?? [])) await this.commits.receive(commit);
+      for (const event of events) {
+        apply(this.state, event);
+        this.placements.record(event, this.state);
+        if (event.type === "op.saved") this.memories.record(event);
+      }
+      this.segments += fresh.length;
+      await this.settleStints();
+      if (events.some(({ type }) => type === "run.ended" || type === "run.resumed")) await this.shed();
+    });
+  }
+
+  outfit(): Promise<Outfit> {
+    this.outfitted ??= Outfit.open(this, this.shared, this.reporter, this.site).catch((error: unknown) => {
+      this.outfitted = undefined;
+      throw error;
+    });
+    return this.outfitted;
+  }
+
+  close(): Promise<void> {
+    return this.inTurn(async () => {
+      await Promise.all([...this.stints.values()].map((stint) => stint.end()));
+      await this.shed();
+      await removeTree(this.top);
+    });
+  }
+
+  private async settleStints(): Promise<void> {
+    const { stopping } = this.state;
+    for (const stint of this.stints.values()) {
+      if (this.placements.holds(stint)) {
+        if (stopping) stint.controls.halt(stopping.status === "cancelled");
+        continue;
+      }
+      await stint.end();
+      // It may have been given up on, and have gone on working.
+      await this.artifacts.reset(stint.artifactFolder);
+      this.stints.delete(stint.ticket);
+    }
+  }
+
+  private async shed(): Promise<void> {
+    const [outfit] = await Promise.allSettled([this.outfitted]);
+    this.outfitted = undefined;
+    if (outfit.status === "fulfilled") await outfit.value?.close();
+  }
+}

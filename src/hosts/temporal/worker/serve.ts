@@ -1,0 +1,111 @@
+/** Adds this machine to a cluster, as three Temporal workers: for workflows, for any op, and for ops that must run here. */
+import { randomBytes } from "node:crypto";
+import { once, setMaxListeners } from "node:events";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { Client } from "@temporalio/client";
+import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from "@temporalio/worker";
+import pLimit from "p-limit";
+import type { Env } from "../../../common/env.js";
+import { messageOf } from "../../../common/errors.js";
+import { PACKAGE_DIR } from "../../../common/package.js";
+import { redactKeys } from "../../../common/secrets.js";
+import { removeTree } from "../../../workspace/files.js";
+import { type Cluster, clusterAt, clusterFault, settingsOf } from "../cluster.js";
+import { claimCheck } from "../codec.js";
+import { HEARTBEAT_MS, ownQueue, slotQueue } from "../protocol.js";
+import { activitiesOf } from "./activities.js";
+import { Runs } from "./runs.js";
+import { makeScratch } from "./scratch.js";
+import type { Site } from "./site.js";
+
+/** Activities that wait for something else: chores, and ops whose slot is counted by `Site.slots`. */
+const MOST_WAITING = 1000;
+
+export interface Service extends Pick<Site, "project" | "access" | "model" | "download" | "log" | "draining"> {
+  address: string;
+  storage?: string;
+  slots: number;
+  /** With the keys to storage, which `project.env` lacks. */
+  env: Env;
+}
+
+export async function serve({ address, storage, slots, env, ...given }: Service): Promise<void> {
+  const cluster = clusterAt(address, env);
+  const name = `${hostname().replace(/[^\w.-]/g, "")}-${process.pid}-${randomBytes(2).toString("hex")}`;
+  const connection = await connect(cluster, env, given.log);
+  const scratch = await makeScratch(env);
+  const draining = AbortSignal.any([given.draining]);
+  setMaxListeners(0, draining);
+  const site: Site = { ...given, name, scratch, draining, slots: pLimit(slots), client: () => client };
+  const runs = new Runs(site, env, storage);
+  const dataConverter = claimCheck({
+    shared: (run) => runs.feed(run).shared,
+    journal: async ({ run, segments }) => (await runs.feed(run).through(segments)).slice(0, segments),
+  });
+  const { namespace, taskQueue } = cluster;
+  const client = new Client({ connection, namespace, dataConverter, identity: name });
+  const common = {
+    connection,
+    namespace,
+    dataConverter,
+    identity: name,
+    activities: activitiesOf(runs, site),
+    maxHeartbeatThrottleInterval: HEARTBEAT_MS,
+    maxConcurrentActivityTaskExecutions: MOST_WAITING,
+  };
+  try {
+    await connection.workflowService.describeNamespace({ namespace });
+    const control = await Worker.create({
+      ...common,
+      taskQueue,
+      workflowBundle: { codePath: join(PACKAGE_DIR, "dist", "workflow.js") },
+      maxCachedWorkflows: 50,
+      // How long a run waits for a dead worker that had it cached.
+      stickyQueueScheduleToStartTimeout: HEARTBEAT_MS,
+    });
+    const any = await Worker.create({
+      ...common,
+      taskQueue: slotQueue(taskQueue),
+      maxConcurrentActivityTaskExecutions: slots,
+    });
+    const own = await Worker.create({ ...common, taskQueue: ownQueue(taskQueue, name) });
+    site.log("info", `Worker ${name} is ready: ${slots} slots, ${site.access} access, task queue ${taskQueue}.`);
+    // Ops need the workflow until their last step is ruled on, and this may be the only worker.
+    await control.runUntil(() =>
+      own.runUntil(() => any.runUntil(async () => draining.aborted || once(draining, "abort"))),
+    );
+  } catch (error) {
+    throw clusterFault(cluster, error, env);
+  } finally {
+    await runs.close();
+    await removeTree(scratch);
+    await connection.close();
+  }
+}
+
+async function connect(cluster: Cluster, env: Env, log: Site["log"]): Promise<NativeConnection> {
+  installRuntime((message) => log("warning", redactKeys(message, env)));
+  const { tls, credentials } = settingsOf(env);
+  try {
+    return await NativeConnection.connect({ address: cluster.address, tls, ...credentials });
+  } catch (error) {
+    throw clusterFault(cluster, error, env);
+  }
+}
+
+/** A process has one runtime. Its default hooks signals and logs at length. */
+function installRuntime(warn: (message: string) => void): void {
+  let last = "";
+  const logger = new DefaultLogger("WARN", ({ message, meta }) => {
+    const text = `${message}${meta?.error ? `: ${messageOf(meta.error)}` : ""}`.slice(0, 500);
+    if (text !== last) warn(text);
+    last = text;
+  });
+  const filter = makeTelemetryFilterString({ core: "ERROR", other: "ERROR" });
+  try {
+    Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging: { filter, forward: {} } } });
+  } catch (error) {
+    if (!(error instanceof Error && error.name === "IllegalStateError")) throw error;
+  }
+}

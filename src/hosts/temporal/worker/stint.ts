@@ -1,0 +1,133 @@
+/** One op's time on this worker, from its ticket to its return. */
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Memory } from "../../../agents/memory.js";
+import type { Reservation } from "../../../agents/worker.js";
+import { grant, type StepRequest } from "../../../engine/budget.js";
+import type { Fact, Outcome } from "../../../engine/events.js";
+import { lookUp, type Op } from "../../../engine/state.js";
+import { noUsage } from "../../../engine/usage.js";
+import { folderOf } from "../../../store/artifacts.js";
+import { endProcesses } from "../../../workspace/processes.js";
+import { Controls, type OpLedger } from "../../work/op-runner.js";
+import type { OpReport } from "../protocol.js";
+import { admit } from "./access.js";
+import { Checkpoints } from "./checkpoints.js";
+import { describeFault } from "./faults.js";
+import type { Replica } from "./replica.js";
+import { Outbox } from "./reporter.js";
+
+const BUDGET_POLL_MS = 250;
+
+export class Stint {
+  readonly controls = new Controls();
+  readonly artifactFolder: string;
+  /** Never rejects. */
+  readonly report: Promise<OpReport>;
+  private readonly subject: Op;
+  private readonly outbox: Outbox;
+  private working?: Promise<Fact[]>;
+
+  constructor(
+    private readonly replica: Replica,
+    readonly op: string,
+    readonly ticket: number,
+  ) {
+    this.subject = lookUp(replica.state.ops, op);
+    this.artifactFolder = folderOf(this.subject);
+    this.outbox = new Outbox(op, ticket, () => this.controls.halt(true));
+    this.report = this.run();
+  }
+
+  /** Resolves once it changes no more files. */
+  async end(): Promise<void> {
+    this.controls.halt(true);
+    await Promise.allSettled([this.working]);
+  }
+
+  private async run(): Promise<OpReport> {
+    const { site, reporter, state } = this.replica;
+    const { signal } = this.controls.drain;
+    const drain = () => this.controls.halt(false);
+    let facts: Fact[] = [{ type: "op.returned", op: this.op, outcome: { kind: "halted" } }];
+    site.draining.addEventListener("abort", drain);
+    try {
+      await site.slots(async () => {
+        if (signal.aborted || site.draining.aborted || state.stopping) return;
+        this.working = this.work();
+        facts = await this.working;
+      });
+    } catch (error) {
+      this.outbox.report.pause ??= describeFault(error, site);
+    }
+    site.draining.removeEventListener("abort", drain);
+    const report = await reporter.close(this.outbox);
+    return { ...report, facts: [...report.facts, ...facts] };
+  }
+
+  private async work(): Promise<Fact[]> {
+    const { subject: op, replica, outbox } = this;
+    const { state, site, reporter, memories } = replica;
+    const outfit = await replica.outfit();
+    admit(op, state, outfit.session, site);
+    const { spec, worker } = await outfit.workerFor(op);
+    op.model = spec;
+    reporter.tell(outbox, { type: "op.placed", op: op.id, model: spec, worker: site.name, stays: worker.opaque });
+    // An op that has been paid for may have calls to carry out. Any other is claimed with its first step.
+    if (op.requests > 0) await reporter.ask(outbox);
+
+    const { memory, saves, moved } = await memories.take(op.agent.id);
+    const worktrees = await outfit.workspace.worktrees();
+    if (moved) {
+      // A worker that died on this machine may have left some.
+      if (op.requests > 0) await endProcesses({ runId: state.id, opId: op.id });
+      const work = saves.findLast((saved) => saved.op === op.id && saved.work)?.work;
+      await worktrees?.adopt({ agentId: op.agent.id, opId: op.id }, work);
+    }
+    const checkpoints = new Checkpoints(replica, op, this.ticket, worktrees);
+    memory.keep = () => checkpoints.save();
+    const returned = await outfit.runner.run(op, worker, this.controls, this.ledgerFor(memory, checkpoints));
+    const saved = await checkpoints.last(returned.commit);
+    memories.leave(saved, returned.outcome.kind === "ok" && op.agent.line.length <= 1 ? undefined : memory);
+    return [{ type: "op.saved", ...saved }, returned];
+  }
+
+  private ledgerFor(memory: Memory, checkpoints: Checkpoints): OpLedger {
+    const { outbox } = this;
+    const { reporter, site } = this.replica;
+    return {
+      memory: () => memory,
+      record: (fact) => reporter.tell(outbox, fact),
+      // The journal had the op's start before any worker heard of it.
+      synced: async () => {},
+      reserve: async (request) => {
+        // What came of the last step's calls, so that a loss costs only the step in flight.
+        if (memory.task.replies > 0 || memory.bookmark) await checkpoints.save();
+        return this.reserve(request);
+      },
+      pause: (reason) => {
+        outbox.report.pause ??= reason;
+        reporter.post(outbox);
+      },
+      fault: (error) => {
+        outbox.report.fault ??= describeFault(error, site);
+        this.controls.halt(true);
+      },
+    };
+  }
+
+  private async reserve(request: StepRequest): Promise<Reservation | Outcome> {
+    const { state, reporter } = this.replica;
+    const { signal } = this.controls.drain;
+    while (!signal.aborted) {
+      const ruling = await reporter.ask(this.outbox, request);
+      if (ruling.kind === "starved" || (ruling.kind === "reserved" && !signal.aborted)) return ruling;
+      if (ruling.kind === "reserved")
+        reporter.tell(this.outbox, { type: "step.settled", op: this.op, usage: noUsage() });
+      if (ruling.kind !== "wait") break;
+      // Each request adds to the history, so the next waits until this worker's own copy shows room for it.
+      do await sleep(BUDGET_POLL_MS);
+      while (!signal.aborted && grant(state, this.subject, request).kind === "wait");
+    }
+    return { kind: "halted" };
+  }
+}

@@ -1,0 +1,142 @@
+/** The ops that the workflow has out with workers: it hands them out, rules on their steps, and takes them back. */
+import { ActivityFailure, CancellationScope, isCancellation, TimeoutFailure, workflowInfo } from "@temporalio/workflow";
+import { grant } from "../../../engine/budget.js";
+import type { Outcome } from "../../../engine/events.js";
+import { lookUp, type Op } from "../../../engine/state.js";
+import { type OpReport, ownQueue, type Report, type Ruling, SILENCE_MS, slotQueue } from "../protocol.js";
+import { chores, onceOn } from "./activities.js";
+import type { Ledger } from "./ledger.js";
+
+/** An op that takes down every worker which it reaches must not go round for ever. */
+const MOST_LOSSES = 5;
+
+export interface Stopper {
+  pause(reason: string): void;
+  fail(reason: string): void;
+}
+
+export class Ops {
+  private readonly scopes = new Map<string, CancellationScope>();
+  private readonly losses = new Map<Op, number>();
+  private readonly gone = new Set<string>();
+  private readonly noticed = new Set<string>();
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly driver: Stopper,
+    readonly heard: Record<string, number>,
+  ) {}
+
+  /** Records the op's start at once, and its return before resolving. */
+  async run(op: Op): Promise<void> {
+    const { ledger } = this;
+    ledger.record({ type: "op.started", op: op.id });
+    await ledger.saved();
+    const home = ledger.placements.homes.get(op.agent.id);
+    if (ledger.state.stopping) this.end(op, { kind: "halted" });
+    else await this.handOut(op, home && !this.gone.has(home) ? home : undefined, false);
+  }
+
+  /** Takes up an op that the last execution left running. One that no worker has claimed has done nothing. */
+  async rejoin(id: string): Promise<void> {
+    const op = lookUp(this.ledger.state.ops, id);
+    const { worker } = lookUp(this.ledger.placements.running, id);
+    if (worker) await this.handOut(op, worker, true);
+    else this.end(op, { kind: "halted" });
+  }
+
+  /** Records what an op had saved when its worker was lost. */
+  async recover(id: string, at?: number): Promise<void> {
+    const { run, state, placements, record } = this.ledger;
+    const op = lookUp(state.ops, id);
+    const placement = lookUp(placements.running, id);
+    const { ticket, worker } = placement;
+    // From here on, nothing that the worker says counts.
+    placement.ticket = -1;
+    if (!worker) return;
+    const { facts } = await chores.recoverOp({ run, ticket, step: op.reservation && op.requests });
+    for (const fact of facts) record(fact, at);
+  }
+
+  /** Ops at work learn of a stop from the journal, or at their next step. With `abort` they are told at once. */
+  stop(abort: boolean): void {
+    for (const [id, scope] of this.scopes) if (abort || !this.ledger.placements.running.get(id)?.worker) scope.cancel();
+  }
+
+  /** A report that comes twice is ruled on again, and recorded once. */
+  hear({ sender, number, ops, notices }: Report): Ruling[] {
+    const { state, placements, record } = this.ledger;
+    const fresh = number > (this.heard[sender] ?? 0);
+    if (fresh) this.heard[sender] = number;
+    for (const notice of notices) {
+      const text = JSON.stringify(notice);
+      if (!state.ending && !this.noticed.has(text)) record(notice);
+      this.noticed.add(text);
+    }
+    if (fresh) for (const report of ops) if (placements.holds(report)) this.take(report);
+    return ops.map((report) => (placements.holds(report) ? this.rule(report) : { kind: "stale" }));
+  }
+
+  private take({ facts, pause, fault }: OpReport): void {
+    // First, so that an op which returns for this reason is not started again.
+    if (fault) this.driver.fail(fault);
+    if (pause) this.driver.pause(pause);
+    for (const fact of facts) this.ledger.record(fact);
+  }
+
+  private rule({ op: id, want }: OpReport): Ruling {
+    const { state, record } = this.ledger;
+    const op = lookUp(state.ops, id);
+    if (!want) return { kind: "noted" };
+    if (op.reservation) return { kind: "reserved", step: op.requests, worst: op.reservation };
+    if (state.stopping) return { kind: "halted" };
+    const answer = grant(state, op, want);
+    if (answer.kind === "wait") return answer;
+    if (answer.kind === "refused") return { kind: "starved", cap: answer.cap };
+    record({ type: "step.reserved", op: id, worst: answer.worst });
+    return { kind: "reserved", step: op.requests, worst: answer.worst };
+  }
+
+  /** To `worker`, or else to the first that has a free slot. */
+  private async handOut(op: Op, worker: string | undefined, rejoin: boolean): Promise<void> {
+    const { ledger } = this;
+    const { taskQueue } = workflowInfo();
+    const placement = lookUp(ledger.placements.running, op.id);
+    const { runOp } = worker ? onceOn(ownQueue(taskQueue, worker), SILENCE_MS) : onceOn(slotQueue(taskQueue));
+    const input = { ...ledger.handOver().opens, op: op.id, ticket: placement.ticket, rejoin };
+    const scope = new CancellationScope();
+    this.scopes.set(op.id, scope);
+    let cause: string | undefined = "no longer had it";
+    try {
+      const { report } = await scope.run(() => runOp(input));
+      if (report) return this.take(report);
+    } catch (error) {
+      if (!(error instanceof ActivityFailure) && !isCancellation(error)) throw error;
+      const timedOut = error instanceof ActivityFailure && error.cause instanceof TimeoutFailure;
+      if (timedOut && (placement.worker ?? worker)) this.gone.add(placement.worker ?? worker ?? "");
+      cause = timedOut
+        ? "stopped responding"
+        : isCancellation(error)
+          ? undefined
+          : `failed (${(error as Error).cause})`;
+    } finally {
+      this.scopes.delete(op.id);
+    }
+    await this.lose(op, placement.worker ?? worker, cause);
+  }
+
+  private async lose(op: Op, worker: string | undefined, cause: string | undefined): Promise<void> {
+    await this.recover(op.id);
+    if (!cause || this.ledger.state.stopping) return this.end(op, { kind: "halted" });
+    const losses = (this.losses.get(op) ?? 0) + 1;
+    this.losses.set(op, losses);
+    const what = `${worker ? `The worker ${worker}` : "A worker"} ${cause}`;
+    if (losses >= MOST_LOSSES) return this.end(op, { kind: "failed", error: `it was lost ${losses} times. ${what}.` });
+    this.ledger.record({ type: "notice", level: "warning", message: `${what}, so "${op.id}" goes on with another.` });
+    this.end(op, { kind: "halted" });
+  }
+
+  private end(op: Op, outcome: Outcome): void {
+    this.ledger.record({ type: "op.returned", op: op.id, outcome });
+  }
+}

@@ -1,0 +1,72 @@
+/** An S3-compatible bucket, as `s3://BUCKET/PREFIX`. Its address and keys come from AWS's usual variables alone. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { AwsClient } from "aws4fetch";
+import pLimit from "p-limit";
+import type { Env } from "../../common/env.js";
+import { CoveyError, messageOf } from "../../common/errors.js";
+import type { Storage } from "./storage.js";
+
+/** About 6 seconds of backoff in all. */
+const MOST_TRIES = 6;
+const DELETES_AT_ONCE = 16;
+
+interface Reply {
+  status: number;
+  body: Buffer;
+}
+
+export function bucketStorage(location: string, env: Env): Storage {
+  const [, bucket, path = ""] = /^s3:\/\/([\w.-]+)((?:\/[\w-][\w.-]*)*)\/?$/i.exec(location) ?? [];
+  if (!bucket) throw new CoveyError(`${location} is not s3://BUCKET/PREFIX, in letters, digits, "_", "." and "-".`);
+  const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;
+  if (!accessKeyId || !secretAccessKey) {
+    throw new CoveyError(`${location} needs keys. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.`);
+  }
+  const region = env.AWS_REGION || env.AWS_DEFAULT_REGION || "us-east-1";
+  const endpoint = env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL || `https://s3.${region}.amazonaws.com`;
+  const root = `${endpoint.replace(/\/+$/, "")}/${bucket}`;
+  const sessionToken = env.AWS_SESSION_TOKEN || undefined;
+  const client = new AwsClient({ accessKeyId, secretAccessKey, sessionToken, region, service: "s3", retries: 0 });
+
+  const once = async (method: string, target: string, body?: Uint8Array | string): Promise<Reply> => {
+    const response = await client.fetch(root + target, { method, body });
+    return { status: response.status, body: Buffer.from(await response.arrayBuffer()) };
+  };
+  /** Resolves to undefined for a key that is not there. */
+  const send = async (...request: Parameters<typeof once>): Promise<Buffer | undefined> => {
+    for (let tries = 1; ; tries++) {
+      const reply = await once(...request).catch((error: Error) => `${messageOf(error.cause ?? error)} (${endpoint})`);
+      if (typeof reply !== "string" && reply.status < 300) return reply.body;
+      const fault = typeof reply === "string" ? reply : describe(reply);
+      if (fault.startsWith("NoSuchKey")) return undefined;
+      const passing = typeof reply === "string" || reply.status >= 500 || reply.status === 429;
+      if (!passing || tries === MOST_TRIES) throw new Error(fault);
+      await sleep(100 * 2 ** tries);
+    }
+  };
+
+  return {
+    get: (key) => send("GET", `${path}/${key}`),
+    async put(key, value) {
+      await send("PUT", `${path}/${key}`, value);
+    },
+    async removeFolder(key) {
+      const query = new URLSearchParams({ "list-type": "2", prefix: `${path}/${key}/`.slice(1) });
+      for (let more = true; more; ) {
+        const page = String(await send("GET", `?${query}`));
+        await pLimit(DELETES_AT_ONCE).map(textsOf("Key", page), (each) => send("DELETE", `/${each}`));
+        more = textsOf("IsTruncated", page)[0] === "true";
+      }
+    },
+  };
+}
+
+function describe({ status, body }: Reply): string {
+  const said = ["Code", "Message"].flatMap((tag) => textsOf(tag, String(body)));
+  return `${said.join(": ") || "it refused"} (HTTP ${status})`;
+}
+
+/** No key of covey's holds a character that XML escapes. */
+function textsOf(tag: string, xml: string): string[] {
+  return Array.from(xml.matchAll(new RegExp(`<${tag}>([^<]*)</${tag}>`, "g")), ([, text = ""]) => text);
+}

@@ -1,0 +1,22 @@
+/** Storage that a run's client and all of its workers reach: a shared folder, or a bucket. */
+import { CoveyError, messageOf } from "../../common/errors.js";
+
+/** Keys are paths of letters, digits, `_`, `.` and `-`. A value appears whole or not at all. */
+export interface Storage {
+  get(key: string): Promise<Buffer | undefined>;
+  put(key: string, value: Uint8Array | string): Promise<void>;
+  removeFolder(key: string): Promise<void>;
+}
+
+/** Its code makes it a storage fault, which pauses a run and fails no op. */
+export class StorageError extends CoveyError {
+  readonly code = "EIO";
+
+  constructor(location: string, cause: unknown) {
+    super(`Cannot use the storage at ${location}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+export function isBucket(location: string): boolean {
+  return /^s3:\/\//i.test(location);
+}

@@ -1,0 +1,75 @@
+/** Carries a run's snapshot and commits to a repository on another machine, as git packs. */
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { defaultBase } from "../diff.js";
+import { removeTree } from "../files.js";
+import { git } from "../git.js";
+import { isIgnored } from "./open.js";
+import { ownGitDir, Repository, type RunPlace } from "./repository.js";
+import { takeSnapshot } from "./snapshot.js";
+
+export interface PackedProject {
+  snapshot: string;
+  /** What the working tree's diff is against. Absent before the first commit. */
+  fork?: string;
+  /** The project's folder within the repository. */
+  prefix: string;
+  /** The commits whose parents are left out. */
+  shallow: string[];
+}
+
+/** Takes the run's snapshot. History is left out, unless the run builds on a `base`, which must merge with it. */
+export async function packProject(run: RunPlace, base?: string): Promise<{ project: PackedProject; pack: Buffer }> {
+  const found = await Repository.find(run);
+  const repo = found && !(await isIgnored(found)) ? found : await create(run, ["--bare", ownGitDir(run)], run.runDir);
+  const snapshot = await takeSnapshot(repo);
+  const fork = await repo.resolve(await defaultBase(repo.options));
+  const tips = [...new Set([snapshot, fork ?? snapshot])];
+  const cut = join(repo.commonDir, "shallow");
+  const shallow = !base ? tips : existsSync(cut) ? readFileSync(cut, "utf8").split("\n").filter(Boolean) : [];
+  const pack = await packOf([...shallow.map((commit) => `--shallow ${commit}`), ...tips, base ?? snapshot], repo);
+  return { project: { snapshot, fork, prefix: repo.prefix, shallow }, pack };
+}
+
+/** Makes a repository at `top` whose files are the snapshot's, uncommitted on top of the fork. */
+export async function unpackProject(project: PackedProject, pack: Buffer, top: string, run: RunPlace) {
+  const { snapshot, fork, shallow } = project;
+  mkdirSync(run.projectDir, { recursive: true });
+  const repo = await create(run, [`--object-format=${snapshot.length === 40 ? "sha1" : "sha256"}`], top);
+  if (shallow.length > 0) writeFileSync(join(repo.commonDir, "shallow"), `${shallow.join("\n")}\n`);
+  await repo.git(["index-pack", "--stdin"], { input: pack });
+  await repo.git(["read-tree", "--reset", "-u", snapshot]);
+  await repo.setRef(`${repo.hidden}/snapshot`, snapshot);
+  if (fork) await repo.setRef("refs/heads/main", fork);
+  return repo;
+}
+
+async function create(run: RunPlace, args: string[], cwd: string): Promise<Repository> {
+  await git(["init", "--template=", "--initial-branch=main", ...args], { cwd, env: run.env });
+  const repo = await Repository.find(run);
+  if (!repo) throw new Error(`git made no repository in ${cwd}`);
+  return repo;
+}
+
+/** All that a repository needs for `commit`, if it has `bases`. */
+export function packCommit(commit: string, bases: readonly string[], repo: Repository): Promise<Buffer> {
+  return packOf([commit, ...bases.map((base) => `^${base}`)], repo);
+}
+
+export async function unpackCommit(pack: Buffer, repo: Repository): Promise<void> {
+  await repo.git(["unpack-objects", "-q"], { input: pack });
+}
+
+function packOf(revisions: string[], repo: Repository): Promise<Buffer> {
+  return repo.withIndex(async (scratch) => {
+    const dir = `${scratch}-pack`;
+    mkdirSync(dir);
+    try {
+      const how = { input: `${revisions.join("\n")}\n`, settings: ["pack.packSizeLimit=0"] };
+      const name = await repo.git(["pack-objects", "--revs", "-q", join(dir, "p")], how);
+      return readFileSync(join(dir, `p-${name}.pack`));
+    } finally {
+      await removeTree(dir);
+    }
+  });
+}
