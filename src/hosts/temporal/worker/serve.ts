@@ -99,7 +99,8 @@ function installRuntime(warn: (message: string) => void): void {
   let last = "";
   const logger = new DefaultLogger("WARN", ({ message, meta }) => {
     const text = `${message}${meta?.error ? `: ${messageOf(meta.error)}` : ""}`.slice(0, 500);
-    if (text !== last) warn(text);
+    // Two of the three workers are meant to run no workflow.
+    if (text !== last && !message.startsWith("No workflows registered")) warn(text);
     last = text;
   });
   const filter = makeTelemetryFilterString({ core: "ERROR", other: "ERROR" });

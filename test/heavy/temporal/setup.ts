@@ -1,0 +1,7 @@
+import { startTemporal } from "./servers.js";
+
+export default async function setup({ provide }) {
+  const { address, stop } = await startTemporal();
+  provide("temporal", address);
+  return stop;
+}
