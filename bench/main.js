@@ -1,6 +1,7 @@
 /** `npm run bench`. docs/performance.md gives the method. A missed target is reported; a wrong run is a failure. */
 import { existsSync } from "node:fs";
 import { availableParallelism, constants, cpus, loadavg, machine, type } from "node:os";
+import { program } from "../test/heavy/temporal/servers.js";
 import { readOptions, USAGE } from "./options.js";
 import { buildCovey, installPeers, npm, PEERS, ROOT } from "./prepare.js";
 import { figuresFrom } from "./report/figures.js";
@@ -16,6 +17,8 @@ const DEADLINE_MS = 510_000;
 async function main(options) {
   if (options.help) return console.log(USAGE);
   const setting = describeSetting(options);
+  // Found missing now, and not after the other rows.
+  if (options.rows.some(({ name }) => name === "workers")) program("temporal");
   const contenders = options.rows.flatMap(({ contenders }) => contenders);
   if (contenders.some((name) => name !== "covey" && name !== "floor")) installPeers();
   if (options.covey && !existsSync(options.covey)) throw new Error(`There is no ${options.covey}.`);

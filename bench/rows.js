@@ -3,6 +3,7 @@
  * A round runs every contender on each of a row's `items` in turn. `repeats` is how many rounds it would like.
  */
 import { join } from "node:path";
+import { throughput } from "./cluster.js";
 import { bytesUnder } from "./measure.js";
 import { cacheReads, overhead, stepsSpentReading } from "./tokens.js";
 import { chain, layered, lowerBoundMs, wide } from "./workloads.js";
@@ -30,6 +31,7 @@ export function rowsAt(scale) {
     { name: "overhead", contenders: ["covey"], repeats: 1, sample: overhead },
     { name: "cache", contenders: ["covey"], repeats: 1, sample: cacheReads },
     { name: "reads", contenders: ["covey"], repeats: 1, sample: stepsSpentReading },
+    { name: "workers", contenders: ["covey"], repeats: 1, sample: throughput(size(256)) },
   ];
 }
 

@@ -30,9 +30,9 @@ export class Runner {
     return { ...figures, spanMs, calls: log.calls, place };
   }
 
-  startCovey(workload, place, { model, flags = [] } = {}) {
+  startCovey(workload, place, { model, flags = [], env: more } = {}) {
     const { args, env } = coveyRun(workload, place, this.server.origin, model);
-    return measure(place, [...this.covey, ...args, ...flags], env);
+    return measure(place, [...this.covey, ...args, ...flags], { ...env, ...more });
   }
 
   async show(place) {

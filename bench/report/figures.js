@@ -10,6 +10,7 @@ const UNITS = {
   bytes: (value) => `${value.toLocaleString("en")} bytes`,
   percent: (value) => `${value.toFixed(1)}%`,
   steps: String,
+  rate: (value) => `${value.toFixed(2)} ops/s`,
 };
 
 export const format = (unit, value) => UNITS[unit](value);
@@ -46,6 +47,14 @@ const FIGURES = [
   ["Added to a one-line op's first request", "overhead", "bytes", "bytes", { most: 4096 }],
   ...CACHED_MODELS.map((model) => [`Cache reads, \`${model}\``, "cache", model, "percent", { least: 75 }]),
   ["Steps spent reading inputs that fitted", "reads", "steps", "steps", { most: 0 }],
+  ["On Temporal: one worker of 8 slots", "workers", "one", "rate"],
+  [
+    "On Temporal: four workers",
+    "workers",
+    "four",
+    "rate",
+    { least: 3.2, over: ["workers", "covey", "one"], of: "times one" },
+  ],
 ];
 
 export function median(values) {

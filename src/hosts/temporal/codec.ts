@@ -8,7 +8,10 @@ import type { RunAt, RunRef } from "./protocol.js";
 type Codec = NonNullable<DataConverter["payloadCodecs"]>[number];
 type Payload = Awaited<ReturnType<Codec["encode"]>>[number];
 
-/** What is shorter, and has no space, is ids and counts. */
+/** A message stays in history only if it is short, and all of its strings are ids, names and hashes. */
+const ID_KEYS = "id storage sender op agent worker model type kind status cap access path hash commit branch".split(
+  " ",
+);
 const LONGEST_INLINE = 16_384;
 const JSON_PLAIN = "json/plain";
 const REFERENCE = "covey/reference";
@@ -61,9 +64,11 @@ export function claimCheck(source: CodecSource): DataConverter {
   return { payloadCodecs: [codec] };
 }
 
-/** One word may be an answer, and many languages use no spaces. */
 function holdsText(json: string): boolean {
-  return /[^!-~]|"(answer|answers|question|feedback|reason|error|output|instruction|goals|command|message)":/.test(
-    json,
-  );
+  let found = false;
+  JSON.parse(json, (key, value: unknown) => {
+    found ||= typeof value === "string" && !ID_KEYS.includes(key);
+    return value;
+  });
+  return found;
 }

@@ -18,6 +18,9 @@ export const HEARTBEAT_MS = 2000;
 /** A worker that has been silent for this long is given up on. */
 export const SILENCE_MS = 10_000;
 
+/** The time that a worker has for one workflow task, in which it may have to replay the history from storage. */
+export const REPLAY_MS = 30_000;
+
 export interface RunRef {
   id: string;
   storage: string;

@@ -40,6 +40,7 @@ export async function startServer(name, args, isReady, env = {}) {
     said = (said + text).slice(-4000);
   });
   const exited = once(child, "exit");
+  process.once("exit", () => child.kill("SIGKILL"));
   const stop = async () => {
     child.kill("SIGKILL");
     await exited;

@@ -55,7 +55,12 @@ export class Remote {
   start(segments: number, rest: Pick<protocol.Opening, "attendance" | "facts">): Promise<boolean> {
     const { run } = this;
     const opening: protocol.Opening = { opens: { run, segments }, run, ...rest };
-    const options = { workflowId: this.workflow.workflowId, taskQueue: this.cluster.taskQueue, args: [opening] };
+    const options = {
+      workflowId: this.workflow.workflowId,
+      taskQueue: this.cluster.taskQueue,
+      args: [opening],
+      workflowTaskTimeout: protocol.REPLAY_MS,
+    };
     const start = () => this.client.workflow.start(protocol.WORKFLOW, options).then(() => true);
     return this.call(start, WorkflowExecutionAlreadyStartedError, false);
   }

@@ -10,6 +10,9 @@ import { Ledger } from "./ledger.js";
 import { Ops } from "./ops.js";
 import { Review } from "./review.js";
 
+const LULL_MS = 300;
+const LONGEST_LULL_WAIT_MS = 10_000;
+
 export class Driver {
   private readonly ledger: Ledger;
   private readonly state: RunState;
@@ -123,7 +126,12 @@ export class Driver {
   }
 
   /** Ops that workers have claimed go on meanwhile, and the next execution rejoins them. */
-  private continueAsNew(): Promise<never> {
+  private async continueAsNew(): Promise<never> {
+    // Temporal refuses to close an execution that has unread events, and replays it to try again.
+    for (let waited = 0, seen = -1; waited < LONGEST_LULL_WAIT_MS && seen < this.ledger.recorded; waited += LULL_MS) {
+      seen = this.ledger.recorded;
+      await temporal.sleep(LULL_MS);
+    }
     const { opens, unsaved } = this.ledger.handOver();
     const carried = {
       unsaved,
