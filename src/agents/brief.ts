@@ -8,6 +8,7 @@ import { bytesNeeded, fairShare, type Input, inputsAt, renderInputs } from "./in
 
 export interface Brief {
   /**
+   * The parts are what all ops share, the op's inputs, and its task. Either of the first two may be absent.
    * Only inputs give way to fit `room`, in bytes. Those in `seen` are not repeated.
    * `absolute` gives artifacts by their absolute paths, for an agent that reads files with tools of its own.
    */
@@ -37,21 +38,36 @@ export function briefFor(state: RunState, op: Op, { root, context, task }: Brief
         text.replace(/(?<![\w./])\.\.\/([\w.-]+)\//g, (path, folder: string) =>
           folder === CONTEXT_FOLDER || state.agents.has(folder) ? `${base}/${folder}/` : path,
         );
-      const shared = inputsAt(root, spawned ? [] : context);
+      const shared = inputsAt(root, spawned ? [] : context, seen);
       const own = inputsAt(
         root,
         inputOps(state, op).flatMap(({ artifacts }) => artifacts.map(({ path }) => path)),
+        seen,
       );
-      const free = room - Buffer.byteLength(lead.join("") + close);
-      const share = fairShare([bytesNeeded(shared), bytesNeeded(own)], free);
       const shown: string[] = [];
-      const files = (inputs: Input[]) =>
-        renderInputs(inputs, { root, base, room: share, seen, shown, folder: folderOf(op) });
-      const first = [...lead, ...section("Shared files", files(shared))].join("\n\n");
-      const second = [...section("Inputs", files(own)), resolved(close)].join("\n\n");
-      return { parts: first ? [`${first}\n\n`, second] : [second], shown };
+      /** The inputs may take `most` bytes of the `left` that follow the text before them. */
+      const files = (inputs: Input[], most: number, left: number) => {
+        const room = bytesNeeded(inputs) <= most ? most : roundedDown(most, left);
+        return renderInputs(inputs, { root, base, room, shown, folder: folderOf(op) });
+      };
+      const closeBytes = Buffer.byteLength(close);
+      const afterLead = room - Buffer.byteLength(lead.join(""));
+      const share = fairShare([bytesNeeded(shared), bytesNeeded(own)], afterLead - closeBytes);
+      const first = [...lead, ...section("Shared files", files(shared, share, afterLead))].join("\n\n");
+      const afterFirst = room - Buffer.byteLength(first);
+      const second = section("Inputs", files(own, afterFirst - closeBytes, afterFirst));
+      const common = [first, ...second].filter(Boolean).map((part) => `${part}\n\n`);
+      return { parts: [...common, resolved(close)], shown };
     },
   };
+}
+
+const ROOM_STEPS = 16;
+
+/** To a coarse step of `whole`, so that siblings whose tasks differ in length cut a file at the same byte. */
+function roundedDown(bytes: number, whole: number): number {
+  const step = Math.ceil(whole / ROOM_STEPS);
+  return step > 0 && bytes > step ? bytes - (bytes % step) : Math.max(0, bytes);
 }
 
 /** The ops whose artifacts `op` is given. */

@@ -5,14 +5,36 @@ import { hashOf, readStart, saveArtifact, statArtifact } from "../store/artifact
 export interface Input {
   /** Relative to the run's artifacts/ folder. */
   path: string;
-  size: number | undefined;
+  /** The bytes that showing it whole would take. */
+  size: number;
+  /** What stands for a file that is not to be shown, and so takes no room. */
+  note?: string;
+  /** All of a short file, which has been read already. */
+  content?: Buffer;
 }
 
 /** What marks up one input besides its path, at most. */
 const MARKUP_BYTES = 90;
+/** As far as git looks for a zero byte. */
+const SNIFFED_BYTES = 8000;
 
-export function inputsAt(root: string, paths: Iterable<string>): Input[] {
-  return [...new Set(paths)].map((path) => ({ path, size: statArtifact(root, path)?.size }));
+const keyOf = (path: string, content: Buffer) => `${path}@${hashOf(content).slice(0, 12)}`;
+const binaryNote = (size: number) => `[Binary, ${count(size, "byte")}.]`;
+
+/** `seen` has the keys of the inputs that the agent has already been shown whole. */
+export function inputsAt(root: string, paths: Iterable<string>, seen: ReadonlySet<string>): Input[] {
+  const seenPaths = new Set(Array.from(seen, (key) => key.slice(0, key.lastIndexOf("@"))));
+  return [...new Set(paths)].map((path) => {
+    const noted = (note: string) => ({ path, size: 0, note });
+    const size = statArtifact(root, path)?.size;
+    if (size === undefined) return noted("[It no longer exists.]");
+    if (seenPaths.has(path) && seen.has(keyOf(path, readStart(root, path, size)))) {
+      return noted("[Unchanged since you were shown it.]");
+    }
+    const start = readStart(root, path, Math.min(size, SNIFFED_BYTES));
+    if (start.includes(0)) return noted(binaryNote(size));
+    return { path, size, content: size <= SNIFFED_BYTES ? start : undefined };
+  });
 }
 
 /** The largest share for which all `sizes`, each cut to it, fit in `room`: small ones stay whole and leave the rest more. */
@@ -30,7 +52,7 @@ export function fairShare(sizes: readonly number[], room: number): number {
 const markupOf = (inputs: readonly Input[]) => inputs.reduce((sum, { path }) => sum + path.length + MARKUP_BYTES, 0);
 
 export function bytesNeeded(inputs: readonly Input[]): number {
-  return inputs.reduce((sum, { size = 0 }) => sum + size, markupOf(inputs));
+  return inputs.reduce((sum, { size }) => sum + size, markupOf(inputs));
 }
 
 export interface Fitting {
@@ -38,8 +60,7 @@ export interface Fitting {
   /** What the agent calls `root`. */
   base: string;
   room: number;
-  /** Inputs that the agent has already been shown whole. Those shown now are added to `shown`. */
-  seen: ReadonlySet<string>;
+  /** Gains the key of each input that is shown whole. */
   shown: string[];
   /** Where an index may be written. */
   folder: string;
@@ -49,25 +70,24 @@ export function renderInputs(inputs: readonly Input[], fitting: Fitting): string
   const forContent = fitting.room - markupOf(inputs);
   if (forContent < 0 && inputs.length > 1) return renderIndex(inputs, fitting);
   const share = fairShare(
-    inputs.map(({ size = 0 }) => size),
+    inputs.map(({ size }) => size),
     forContent,
   );
   return inputs.map((input) => renderInput(input, share, fitting)).join("\n");
 }
 
-function renderInput({ path, size }: Input, share: number, { root, base, seen, shown }: Fitting): string {
+function renderInput({ path, size, note, content }: Input, share: number, { root, base, shown }: Fitting): string {
   const tag = `<file path=${JSON.stringify(`${base}/${path}`)}`;
-  if (size === undefined) return `${tag}>[It no longer exists.]</file>`;
-  const start = readStart(root, path, Math.min(size, share));
-  if (start.includes(0)) return `${tag}>[Binary, ${count(size, "byte")}.]</file>`;
+  if (note) return `${tag}>${note}</file>`;
+  const bytes = Math.min(size, share);
+  const start = content?.subarray(0, bytes) ?? readStart(root, path, bytes);
+  if (start.includes(0)) return `${tag}>${binaryNote(size)}</file>`;
   if (size > share) {
     // The last bytes may be half a character.
     const excerpt = decode(start).replace(/\ufffd$/, "");
     return `${tag}>\n${excerpt}\n[Excerpt: cut at ${share} of ${size} bytes. read_file has the rest.]</file>`;
   }
-  const key = `${path}@${hashOf(start).slice(0, 12)}`;
-  if (seen.has(key)) return `${tag}>[Unchanged since you were shown it.]</file>`;
-  shown.push(key);
+  shown.push(keyOf(path, start));
   return `${tag}>\n${decode(start).trimEnd()}\n</file>`;
 }
 

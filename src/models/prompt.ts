@@ -30,12 +30,22 @@ export function promptFor({ system, messages }: ModelRequest, spec: string): Mes
   return prompt;
 }
 
-/** Marks where the prefixes that agents share end: the system prompt, and the first part of a brief that has several. */
+/** Anthropic takes four breakpoints, of which the system prompt and the conversation's end have two. */
+const MOST_SHARED_PARTS = 2;
+
+/** The parts of the first brief that other agents may be sent too: those before its task. */
+export function sharedParts(messages: readonly Message[]) {
+  const brief = messages.find((message) => message.role === "user");
+  return brief?.content.slice(0, -1).slice(0, MOST_SHARED_PARTS) ?? [];
+}
+
+/** Marks where the prefixes that agents share end: at the system prompt, and at each shared part. */
 export function markShared(prompt: Message[], mark: SharedV3ProviderOptions): Message[] {
   const brief = prompt.find((message) => message.role === "user");
   return prompt.map((message) => {
     if (message.role === "system") return withOptions(message, mark);
-    return message === brief && message.content.length > 1 ? markPart(message, 0, mark) : message;
+    if (message !== brief) return message;
+    return sharedParts(prompt).reduce((marked, _, at) => markPart(marked, at, mark), brief);
   });
 }
 

@@ -252,6 +252,14 @@ test("Anthropic gets its thinking back, and three cache breakpoints", async () =
   ]);
 });
 
+test("Anthropic gets a breakpoint after a brief's inputs, and never more than four", async () => {
+  const { call, sent } = await wired("anthropic/claude-haiku-4-5", anthropic());
+  await call({ messages: [user("Shared", "Inputs", "Go"), user("Shared", "Other inputs", "Go on")] });
+  const { system, messages } = sent[0]!.body;
+  const marked = [...system, ...messages.flatMap(({ content }: any) => content)].filter((part) => part.cache_control);
+  expect(marked.map(({ text }) => text)).toEqual(["Be brief.", "Shared", "Inputs", "Go on"]);
+});
+
 test("Anthropic takes over a turn whose call ids repeat and which has no thinking", async () => {
   const { parts } = await (await wired("compat/m", chat())).call();
   const { call, sent } = await wired("anthropic/claude-haiku-4-5", anthropic());
