@@ -1,9 +1,10 @@
 /** What a plan is likely to take, going by the project's past runs. */
+import { messageOf } from "../common/errors.js";
 import { isFinished, isPlanned, type Op, parentOf, type RunState, workersOf } from "../engine/state.js";
 import { COST_PER_DOLLAR } from "../engine/usage.js";
 import { topologicalOrder } from "../plan/graph.js";
 import type { FlowPlan } from "../plan/schema.js";
-import { History, mean, type Taken } from "../store/history.js";
+import { History, historyPath, mean, type Taken } from "../store/history.js";
 import type { Session } from "./session.js";
 
 export interface Estimate {
@@ -87,11 +88,17 @@ function takenBy(op: Op): Taken {
   ];
 }
 
-/** Learns from the ops that were finished, and not reused, since `since`. */
-export function learnFrom(state: RunState, projectDir: string, since: number): void {
+/** Learns from the ops that were finished, and not reused, since `since`. Gives a warning if that cannot be saved. */
+export function learnFrom(state: RunState, projectDir: string, since: number): string | undefined {
   const done = [...state.ops.values()].flatMap((op) => {
     if (op.status !== "ok" || parentOf(op) || op.reused || !op.model || op.startedAt < since) return [];
     return { role: op.agent.role, model: op.model, op: isPlanned(op) ? op : undefined, taken: takenBy(op) };
   });
-  if (done.length > 0) new History(projectDir).learn(done);
+  try {
+    if (done.length > 0) new History(projectDir).learn(done);
+    return undefined;
+  } catch (error) {
+    const cause = `This run's times could not be kept for later estimates (${messageOf(error)}).`;
+    return `${cause} If that happens again, delete ${historyPath(projectDir)}.`;
+  }
 }

@@ -77,8 +77,8 @@ export class History {
 function read(path: string): [string, Taken][] | undefined {
   try {
     return Stored.parse(JSON.parse(decode(readFileSync(path))));
-  } catch (error) {
-    if (error instanceof SyntaxError || error instanceof z.ZodError) return undefined;
-    throw error;
+  } catch {
+    // Whatever the cause, a run does as well without it, and `damaged` tells of the loss.
+    return undefined;
   }
 }

@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { expect, test } from "vitest";
 import * as z from "zod";
+import { CacheWarmer } from "../../src/agents/warm-cache.js";
 import { flow, runPlan, swarm } from "../../src/index.js";
 import { History } from "../../src/store/history.js";
 import { barrier } from "../support/model-server.js";
@@ -55,6 +57,42 @@ test("a preview estimates by op, else by role and model, and only from runs that
   expect(await estimate("quit")).toEqual({ duration_ms: 6000, cost_usd: 6 });
 });
 
+test("a run learns how long its ops took, so the next starts the slow one first", async () => {
+  const quick = Array.from({ length: 8 }, (_, n) => `quick${n}`);
+  const quickEnded = barrier();
+  const { options, server } = await project(async ({ op }) => {
+    if (op === "slow") await quickEnded.promise;
+    return "done";
+  });
+  const plan = planOf(Object.fromEntries(quick.map((id) => [id, {}])));
+  const slow = planOf({ slow: {} });
+  const inOrder = (...plans: any[]) => ({
+    agents: plans.flatMap(({ agents }) => agents),
+    operations: plans.flatMap(({ operations }) => operations),
+  });
+  // It starts first, and is held while all the others pass through the other slot.
+  const run = runPlan(inOrder(slow, plan), { ...options, concurrency: 2 });
+  for await (const event of run.events) {
+    if (event.type === "op" && event.op.id === quick.at(-1) && event.op.status === "ok") quickEnded.open();
+  }
+  const history = new History(options.cwd);
+  const expected = history.expect({ role: "generalist", model: "compat/test", op: slow.operations[0] });
+  expect(expected?.[0]).toBe((await run).ops.find(({ id }) => id === "slow")?.duration_ms);
+
+  server.requests.length = 0;
+  await runPlan(inOrder(plan, slow), { ...options, concurrency: 1 });
+  expect(server.requests[0].op).toBe("slow");
+});
+
+test("a history that can be neither read nor written costs only warnings", async () => {
+  const { options } = await project(() => "done", { ".covey/runs/.history.json/file": "" });
+  const run = runPlan(planOf({ a: {} }), options);
+  const warnings: string[] = [];
+  for await (const event of run.events) if (event.type === "notice") warnings.push(event.message);
+  expect((await run).status).toBe("ok");
+  expect(warnings.join("\n")).toMatch(/cannot be read.*could not be kept.*delete .*\.history\.json/s);
+});
+
 test("a damaged history costs only a warning", async () => {
   const { options } = await project(() => "done", { ".covey/runs/.history.json": "[[" });
   expect((await runPlan(planOf({ a: {} }), options)).status).toBe("ok");
@@ -85,6 +123,97 @@ test("siblings with a long shared prefix let the first warm the cache, then go t
     ({ body }) => JSON.stringify([body.tools, body.messages]).split("# Your task")[0],
   );
   expect(new Set(prefixes).size).toBe(1);
+});
+
+test("siblings that share a parent's long output let the first warm the cache, then go together", async () => {
+  const rest = barrier();
+  let reserved = 0;
+  const { options, server } = await project(async ({ op, run }) => {
+    if (op === "parent") return "shared words ".repeat(2000);
+    if (server.requests.length === 2) {
+      const journal = readFileSync(join(options.cwd, ".covey/runs", run, "journal.jsonl"), "utf8");
+      reserved = journal.match(/step\.reserved/g)!.length;
+      return "done";
+    }
+    if (server.open === 3) rest.open();
+    await rest.promise;
+    return "done";
+  });
+  const child = { depends_on: ["parent"] };
+  await runPlan(planOf({ parent: {}, a: child, b: child, c: child, d: child }), options);
+  expect([reserved, server.peak]).toEqual([2, 3]);
+});
+
+test("a request waits only for the longest long prefix that it shares", async () => {
+  const model: any = { spec: "compat/test", rates: () => undefined };
+  const warmer = new CacheWarmer();
+  const { signal } = new AbortController();
+  const gone: string[] = [];
+  const send = async (name: string, ...parts: string[]) => {
+    const content = [...parts, name].map((text) => ({ type: "text" as const, text }));
+    const warmed = await warmer.turn(model, { system: "", tools: [], messages: [{ role: "user", content }] }, signal);
+    gone.push(name);
+    return warmed;
+  };
+  const [context, x, y] = ["c", "x", "y"].map((letter) => letter.repeat(9000));
+  const first = send("first", context, x);
+  const other = send("other inputs", context, y);
+  send("same as other", context, y);
+  send("short inputs", context, "z");
+  send("unrelated", "Goal", y);
+  send("short", "Goal", "z");
+  send("short again", "Goal", "z");
+  await setImmediate();
+  expect(gone.splice(0)).toEqual(["first", "unrelated", "short", "short again"]);
+  (await first)?.();
+  await setImmediate();
+  expect(gone.splice(0)).toEqual(["other inputs", "short inputs"]);
+  (await other)?.();
+  await setImmediate();
+  expect(gone).toEqual(["same as other"]);
+});
+
+const LONG = "One more plain fact.\n".repeat(10_000);
+const withContext = (context: number) => ({ ".covey/config.yaml": `models:\n  compat/test: {context: ${context}}\n` });
+
+test.each(["context", "parent"])("siblings with unequal instructions cut their %s at the same byte", async (from) => {
+  const { options, requestsOf } = await project(({ op }) => (op === "parent" && from === op ? LONG : "done"), {
+    ...withContext(32_000),
+    "big.md": from === "context" ? LONG : "Little.",
+  });
+  const child = (words: number) => ({ depends_on: ["parent"], instruction: "Work. ".repeat(words) });
+  const plan = planOf({ parent: {}, a: child(1), b: child(20), c: child(200) });
+  await runPlan(plan, { ...options, contextPaths: ["big.md"] });
+  const prefixes = ["a", "b", "c"].map((op) => requestsOf(op)[0].text.split("# Your task")[0]);
+  expect(prefixes[0]).toMatch(/Excerpt: cut at \d{5} of/);
+  expect(new Set(prefixes).size).toBe(1);
+});
+
+test("a file that an agent holds whole is not sent again, and leaves its room to the others", async () => {
+  const reply = "A line of the parent's.\n".repeat(3000).trim();
+  const usage = { input: 50_000, output: 10 };
+  const { options, requestsOf } = await project(({ op }) => ({ text: op === "parent" ? reply : "done", usage }), {
+    ...withContext(128_000),
+    "big.md": LONG,
+  });
+  const plan = planOf({ parent: {}, a: {}, b: { agent_id: "a", depends_on: ["parent", "a"] } });
+  await runPlan(plan, { ...options, contextPaths: ["big.md"] });
+  const [{ last, text }] = requestsOf("b");
+  expect(text.includes(LONG.trim())).toBe(true);
+  expect(last).toContain('big.md">[Unchanged since you were shown it.]');
+  expect(last.includes(reply)).toBe(true);
+});
+
+test("a binary file takes no room from text", async () => {
+  const { options, server } = await project(() => "done", {
+    ...withContext(128_000),
+    "big.md": LONG,
+    "image.png": "\0".repeat(400_000),
+  });
+  await runPlan(planOf({ a: {} }), { ...options, contextPaths: ["big.md", "image.png"] });
+  const [{ text }] = server.requests;
+  expect(text).toContain("[Binary, 400,000 bytes.]");
+  expect(text.includes(LONG.trim())).toBe(true);
 });
 
 test("a long role prompt is a shared prefix too", async () => {

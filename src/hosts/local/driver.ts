@@ -72,7 +72,8 @@ class Driver {
       // An answer that came now would be recorded and never acted on. Its sender resumes the run instead.
       stopWatching();
       await this.ops.close();
-      this.save(() => learnFrom(state, this.session.project.dir, began));
+      const warning = learnFrom(state, this.session.project.dir, began);
+      if (warning) this.session.progress.notice("warning", warning);
       await this.workspace.close(this.fault ?? ending).catch(this.fail);
       if (state.proposal) this.savePlan();
       ledger.record({ type: "run.ended", ...(this.fault ?? ending) });
@@ -221,12 +222,8 @@ class Driver {
   }
 
   private savePlan(): void {
-    this.save(() => savePlan(this.state, this.ledger.folder));
-  }
-
-  private save(write: () => void): void {
     try {
-      write();
+      savePlan(this.state, this.ledger.folder);
     } catch (error) {
       this.fail(error);
     }
