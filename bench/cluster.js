@@ -1,9 +1,8 @@
 /** The row that runs one plan on Temporal, with one worker and then with four. */
 import { spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { once } from "node:events";
 import { startTemporal } from "../test/heavy/temporal/servers.js";
-import { checkRun } from "./check.js";
+import { checkPrinted, checkRun } from "./check.js";
 import { newPlace } from "./measure.js";
 
 const SLOTS = 8;
@@ -32,11 +31,12 @@ async function opsPerSecond(runner, ops, address, count) {
   try {
     await Promise.all(workers.map(({ ready }) => ready));
     const script = { ops: Object.fromEntries(ops.map(({ id, ms }) => [id, { ms }])) };
-    const { log } = await runner.server.during(script, () =>
+    const { result, log } = await runner.server.during(script, () =>
       runner.startCovey({ ops, slots: CONCURRENCY }, newPlace(), { flags: ["--temporal", address], env }),
     );
     const slots = count * SLOTS;
     checkRun({ ops, slots }, log);
+    checkPrinted({ ops }, result.stdout);
     if (log.peak < Math.min(slots, ops.length)) throw new Error(`It used ${log.peak} of ${slots} slots.`);
     return (1000 * ops.length) / (Math.max(...log.calls.map(({ end }) => end)) - log.calls[0].start);
   } finally {
@@ -52,8 +52,18 @@ function startWorker({ covey, server }, address, env) {
     stdio: ["ignore", "ignore", "pipe"],
   });
   process.once("exit", () => child.kill("SIGKILL"));
-  const ready = once(child.stderr, "data").then(([text]) => {
-    if (!String(text).includes("is ready")) throw new Error(`A worker did not start: ${text}`);
+  return { child, ready: whenReady(child) };
+}
+
+/** Warnings may come before the line that says so. */
+export function whenReady(worker) {
+  return new Promise((resolve, reject) => {
+    let said = "";
+    worker.stderr.setEncoding("utf8").on("data", (text) => {
+      said += text;
+      if (/Worker .+ is ready/.test(said)) resolve();
+    });
+    worker.once("error", reject);
+    worker.once("close", (code, signal) => reject(new Error(`A worker ended with ${code ?? signal}:\n${said}`)));
   });
-  return { child, ready };
 }

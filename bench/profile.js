@@ -8,7 +8,8 @@ const CAUSES = {
   "Provider package": /node_modules\/(@ai-sdk|eventsource-parser)\//,
   "Schema checks": /node_modules\/zod\//,
   HTTP: /^node:(_http|net|internal\/(stream_base|streams\/|deps\/undici))|src\/models\/transport/,
-  Store: /src\/store\//,
+  Journal: /src\/store\/journal/,
+  "Per-op files": /src\/(store\/(transcript|artifacts)|agents\/memory)/,
   Plan: /src\/plan\//,
   Engine: /src\/engine\//,
   Agents: /src\/(agents|models|tools)\//,
@@ -34,6 +35,8 @@ function sourceOf({ url, functionName, lineNumber, columnNumber }) {
 function causeOf(frame) {
   // A chunk's top level has no name, and starts where the chunk does.
   if (frame.url.startsWith("file:") && frame.lineNumber === 0 && frame.columnNumber === 0) return "Loading code";
+  // It lives with the artifacts, but serves whoever calls it.
+  if (frame.functionName === "hashOf") return undefined;
   const source = sourceOf(frame);
   return Object.keys(CAUSES).find((cause) => CAUSES[cause].test(source));
 }

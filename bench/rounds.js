@@ -16,7 +16,7 @@ export async function takeSamples(runner, { rows, repeats }, deadline) {
       const kept = quicker.reduce((sum, other) => sum + took.get(other) * roundsLeft(other, round, rows, row), 0);
       if (!repeats && round > 0 && started + took.get(row) + kept > deadline) continue;
       samples[row.name] ??= {};
-      await takeRound(runner, row, round, samples[row.name]);
+      await takeRound(runner, row, round + rows.indexOf(row), samples[row.name]);
       took.set(row, performance.now() - started);
     }
   }
@@ -27,10 +27,10 @@ function roundsLeft(row, round, rows, current) {
   return Math.max(0, row.repeats - round - (rows.indexOf(row) < rows.indexOf(current) ? 1 : 0));
 }
 
-async function takeRound(runner, { name, contenders, items = [undefined], sample }, round, samples) {
+async function takeRound(runner, { name, contenders, items = [undefined], sample }, turn, samples) {
   for (const [index, item] of items.entries()) {
-    // Each takes its turn to go first.
-    const first = (round + index) % contenders.length;
+    // Who goes first moves on with each round, row and item.
+    const first = (turn + index) % contenders.length;
     for (const contender of [...contenders.slice(first), ...contenders.slice(0, first)]) {
       const figures = await sample(runner, contender, item).catch((error) => {
         throw new Error(`${contender} failed in the row "${name}". ${error.message}`);

@@ -1,10 +1,9 @@
 /** Runs one contender on one workload, checks the run, and gives its figures. */
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { checkRun } from "./check.js";
+import { checkPrinted, checkRun, checkShown } from "./check.js";
 import { coveyRun } from "./contenders/covey.js";
 import { measure, newPlace } from "./measure.js";
-import { resultOf } from "./task.js";
 
 /** Keeps Mastra off the network. */
 const PEER_ENV = { MASTRA_TELEMETRY_DISABLED: "1", MASTRA_OFFLINE: "1" };
@@ -24,7 +23,7 @@ export class Runner {
     );
     checkRun(workload, log);
     const { stdout, ...figures } = result;
-    if (!stdout.includes(resultOf(workload.ops.at(-1).id))) throw new Error("It did not print the last op's result.");
+    checkPrinted(workload, stdout);
     if (contender === "covey" && !log.calls.every(({ streamed }) => streamed)) throw new Error("It did not stream.");
     const spanMs = log.calls.reduce((last, { end }) => Math.max(last, end), 0) - log.calls[0].start;
     return { ...figures, spanMs, calls: log.calls, place };
@@ -37,7 +36,7 @@ export class Runner {
 
   async show(place) {
     const { stdout, seconds } = await measure(place, [...this.covey, "show", "last"]);
-    if (!/\bok\b/.test(stdout)) throw new Error(`covey show did not call the run ok:\n${stdout.slice(0, 500)}`);
+    checkShown(stdout);
     return seconds;
   }
 

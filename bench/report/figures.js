@@ -1,5 +1,5 @@
 /** Turns samples into medians, and holds covey's against its targets. */
-import { CACHED_MODELS } from "../tokens.js";
+import { CACHED_MODELS, SHARED } from "../tokens.js";
 
 const UNITS = {
   stretch: (value) => value.toFixed(3),
@@ -18,6 +18,13 @@ export const format = (unit, value) => UNITS[unit](value);
 /** A target's `over` names the median that covey's is divided by: `[row, contender, figure]`. */
 const ofLanggraph = (row, figure, most) => ({ most, over: [row, "langgraph", figure], of: "of LangGraph" });
 const growth = (row, figure) => ({ most: 11, over: [row, "covey", figure], of: "times that of 1,000" });
+const cacheReads = (shared, model) => [
+  `Cache reads, shared ${shared}, \`${model}\``,
+  "cache",
+  `${shared} ${model}`,
+  "percent",
+  { least: 75 },
+];
 
 /** Each is `[title, row, figure, unit, target]`. */
 const FIGURES = [
@@ -25,15 +32,19 @@ const FIGURES = [
   ["With 4 slots: time over the lower bound", "slots", "stretch", "stretch", { most: 1.12 }],
   ["With 4 slots, once the plan has run before", "slots", "learned", "stretch", { most: 1.05 }],
   ["One op: time of the whole process", "one", "seconds", "seconds", ofLanggraph("one", "seconds", 0.5)],
+  ["1,000 wide: time", "wide-1k", "seconds", "seconds"],
   ["1,000 wide: CPU", "wide-1k", "cpu", "cpu", ofLanggraph("wide-1k", "cpu", 0.9)],
   ["1,000 wide: peak memory", "wide-1k", "memory", "memory"],
   ["1,000 wide: on disk", "wide-1k", "disk", "disk"],
+  ["10,000 wide: time", "wide-10k", "seconds", "seconds"],
   ["10,000 wide: CPU", "wide-10k", "cpu", "cpu", ofLanggraph("wide-10k", "cpu", 0.6), growth("wide-1k", "cpu")],
   ["10,000 wide: peak memory", "wide-10k", "memory", "memory", ofLanggraph("wide-10k", "memory", 0.6)],
   ["10,000 wide: on disk", "wide-10k", "disk", "disk", growth("wide-1k", "disk")],
+  ["1,000 in a chain: time", "chain-1k", "seconds", "seconds"],
   ["1,000 in a chain: CPU", "chain-1k", "cpu", "cpu"],
   ["1,000 in a chain: peak memory", "chain-1k", "memory", "memory"],
   ["1,000 in a chain: on disk", "chain-1k", "disk", "disk"],
+  ["10,000 in a chain: time", "chain-10k", "seconds", "seconds"],
   ["10,000 in a chain: CPU", "chain-10k", "cpu", "cpu", growth("chain-1k", "cpu")],
   ["10,000 in a chain: peak memory", "chain-10k", "memory", "memory"],
   ["10,000 in a chain: on disk", "chain-10k", "disk", "disk", growth("chain-1k", "disk")],
@@ -45,7 +56,7 @@ const FIGURES = [
     { most: 2, over: ["one", "covey", "seconds"], of: "times the one-op run" },
   ],
   ["Added to a one-line op's first request", "overhead", "bytes", "bytes", { most: 4096 }],
-  ...CACHED_MODELS.map((model) => [`Cache reads, \`${model}\``, "cache", model, "percent", { least: 75 }]),
+  ...SHARED.flatMap((shared) => CACHED_MODELS.map((model) => cacheReads(shared, model))),
   ["Steps spent reading inputs that fitted", "reads", "steps", "steps", { most: 0 }],
   ["On Temporal: one worker of 8 slots", "workers", "one", "rate"],
   [
