@@ -3,6 +3,7 @@ import { constants } from "node:os";
 import { announceStart } from "../common/launch.js";
 import type { Run, RunOptions, RunResult, RunStatus } from "../index.js";
 import type { RunFlags } from "./flags.js";
+import { suggestion } from "./format.js";
 import { deliver, deliverJson, painter, print, tell } from "./output.js";
 import { summary } from "./summary.js";
 import { openView } from "./view/open.js";
@@ -20,7 +21,6 @@ const EXIT_CODES: Record<RunStatus, number> = {
 };
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
-const CANCELLING = { type: "notice", level: "info", message: "Cancelling." } as const;
 const MOST_OPS_LISTED = 200;
 
 export async function attend(
@@ -28,29 +28,39 @@ export async function attend(
   start: (options: Pick<RunOptions, "signal" | "user">) => Run,
 ): Promise<void> {
   const controller = new AbortController();
-  const cancel = () => controller.abort();
-  for (const signal of SIGNALS) process.on(signal, cancel);
   const { cwd, maxAgents, maxOps } = flags;
-  const view = await openView({ yes: Boolean(flags.yes || flags.yolo), cancel, project: { cwd, maxAgents, maxOps } });
-  controller.signal.addEventListener("abort", () => view.show(CANCELLING));
+  /** The run's id, once it is on Temporal and so needs this process no more. */
+  let remote: string | undefined;
+  let leaving = false;
+  const cancel = () => controller.abort();
   /** A closed terminal must not cost a run that needs none. A second Ctrl-C leaves without waiting for its workers. */
-  const leaveOn = (signal: (typeof SIGNALS)[number], runId: string) =>
-    process.prependListener(signal, () => {
-      if (signal === "SIGINT" && !controller.signal.aborted) return;
-      view.close().finally(() => {
-        tell(`Run ${runId} is on Temporal. Follow it with: covey resume ${runId}`);
-        process.exit(128 + constants.signals[signal]);
-      });
+  const stop = (signal: (typeof SIGNALS)[number]) => {
+    const { aborted } = controller.signal;
+    if (!remote || (signal === "SIGINT" && !aborted)) return cancel();
+    if (leaving) return;
+    leaving = true;
+    const farewell = aborted
+      ? `Run ${remote} may not have stopped yet. See how it stands with:\n${suggestion(cwd, "show", remote)}`
+      : `Run ${remote} goes on, on Temporal. Follow it with:\n${suggestion(cwd, "resume", remote)}`;
+    // The exit comes before the reply of a prompt that this closes can be sent.
+    view.close().finally(() => {
+      tell(farewell);
+      process.exit(128 + constants.signals[signal]);
     });
+  };
+  for (const signal of SIGNALS) process.on(signal, stop);
+  const yes = Boolean(flags.yes || flags.yolo);
+  const view = await openView({ yes, cancel, hangUp: () => stop("SIGHUP"), project: { cwd, maxAgents, maxOps } });
+  controller.signal.addEventListener("abort", () => {
+    const message = remote ? "Cancelling. Press Ctrl-C again to leave without waiting for the workers." : "Cancelling.";
+    view.show({ type: "notice", level: "info", message });
+  });
   let result: RunResult | undefined;
   try {
     const run = start({ signal: controller.signal, user: view.user });
     for await (const event of run.events) {
       if (event.type === "started") announceStart(event.run_id);
-      if (event.type === "started" && event.temporal) {
-        process.off("SIGTERM", cancel).off("SIGHUP", cancel);
-        for (const signal of SIGNALS) leaveOn(signal, event.run_id);
-      }
+      if (event.type === "started" && event.temporal) remote = event.run_id;
       view.show(event);
     }
     result = await run;
@@ -58,7 +68,7 @@ export async function attend(
     if (!controller.signal.aborted) throw error;
   } finally {
     await view.close();
-    for (const signal of SIGNALS) process.off(signal, cancel);
+    for (const signal of SIGNALS) process.off(signal, stop);
   }
   if (result) report(result, flags);
   else tell("Cancelled before the run began.");

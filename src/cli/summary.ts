@@ -78,7 +78,7 @@ function nextSteps(run: RunResult, cwd: string | undefined): string[] {
   const cap = /--(max-\w+|timeout)/.exec(reason)?.[0];
   const advice = {
     ok: dry_run ? ["Run this plan with:", command("resume", run_id)] : [],
-    running: [],
+    running: run.temporal ? ["Follow it with:", command("resume", run_id)] : [],
     needs_user_input: [],
     failed: ["Retry what failed, keeping the rest, with:", command("resume", run_id)],
     rejected: reason.includes("caps allow")

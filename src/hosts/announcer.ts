@@ -1,6 +1,7 @@
 /** Applies a run's events to its state, and tells the run's watchers what came of them. */
 import { apply } from "../engine/apply.js";
 import type { Event } from "../engine/events.js";
+import type { Settings } from "../engine/settings.js";
 import { lookUp, parentOf, type RunState, unanswered } from "../engine/state.js";
 import { remainingMs } from "./forecast.js";
 import type { Progress, RunEvent } from "./progress.js";
@@ -40,13 +41,24 @@ export class Announcer {
     return parentOf(op) ? [] : unanswered(op).map((each) => ({ type: "question", question: summariseQuestion(each) }));
   }
 
-  /** Tells watchers that the run has started or resumed, and how its ops stand. `temporal` is its cluster's address. */
-  announce(temporal?: string): void {
-    const { id, ops, spent, activeMs, resumes } = this.state;
+  /** Tells watchers that the run has started or resumed, and how its ops stand. */
+  announce(): void {
+    this.announceStart({ resumed: this.state.resumes > 0 });
+    this.announceStanding();
+  }
+
+  /** `temporal` is the address of the run's cluster. `settings` are those of a resume that is not yet in the journal. */
+  announceStart({ resumed, temporal, settings }: { resumed: boolean; temporal?: string; settings?: Settings }): void {
+    const { id, ops, spent, activeMs } = this.state;
     const done = [...ops.values()].filter(({ status }) => status === "ok").length;
-    const kept = resumes > 0 ? { ops: done, of: ops.size, usage: summariseUsage(spent) } : undefined;
-    this.progress.emit({ type: "started", run_id: id, caps: capsOf(this.state), elapsed_ms: activeMs, kept, temporal });
-    for (const op of ops.values()) if (op.status === "running") this.started.add(op.id);
+    const kept = resumed ? { ops: done, of: ops.size, usage: summariseUsage(spent) } : undefined;
+    const caps = capsOf(settings ? { ...this.state, settings } : this.state);
+    this.progress.emit({ type: "started", run_id: id, caps, elapsed_ms: activeMs, kept, temporal });
+  }
+
+  /** From now on, watchers are told how the ops stand. */
+  announceStanding(): void {
+    for (const op of this.state.ops.values()) if (op.status === "running") this.started.add(op.id);
     this.announced = true;
     this.announceOps();
   }

@@ -4,7 +4,7 @@ import { isOpen } from "../engine/state.js";
 import { readJournal } from "../store/journal.js";
 import { findRunFolder } from "../store/runs.js";
 import { endProcesses } from "../workspace/processes.js";
-import { isLive, isOnTemporal, requireStopped } from "./liveness.js";
+import { isLive, isOnTemporal } from "./liveness.js";
 import { answerHere, cancelHere, lockToRemove } from "./local/control.js";
 import type { ProjectOptions } from "./options.js";
 import { placeOf } from "./place.js";
@@ -40,7 +40,7 @@ export async function cancelRun(run: string, options: ProjectOptions = {}): Prom
   if (!isOnTemporal(folder)) return cancelHere(folder);
   const { sendToWorkflow } = await onTemporal();
   if (await isLive(folder, options)) await sendToWorkflow(folder, options, ["cancel", {}], () => false);
-  return summariseRun(readJournal(folder.journal).state, false);
+  return summariseRun(readJournal(folder.journal).state, folder, false);
 }
 
 /** Deletes a stopped run, even a damaged one, and ends what it left running. Branches that hold its work are kept. */
@@ -49,10 +49,7 @@ export async function removeRun(
   options: ProjectOptions = {},
 ): Promise<{ run_id: string; branches: string[] }> {
   const folder = findRunFolder(projectDir(options), run);
-  if (isOnTemporal(folder)) {
-    await requireStopped(folder, options);
-    await (await import("./temporal/client/pull.js")).sharedOf(folder, options.env ?? process.env).remove();
-  }
+  if (isOnTemporal(folder)) await (await onTemporal()).removeStored(folder, options);
   const lock = lockToRemove(folder);
   try {
     await endProcesses({ runId: folder.id });

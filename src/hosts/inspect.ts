@@ -1,4 +1,5 @@
 /** Looks at a project's runs and roles, changing nothing. */
+import pLimit from "p-limit";
 import { textOf } from "../agents/memory.js";
 import { CoveyError } from "../common/errors.js";
 import type { Effort } from "../common/levels.js";
@@ -8,10 +9,13 @@ import { readJournal } from "../store/journal.js";
 import { liveOwner } from "../store/lock.js";
 import { findRunFolder, listRunFolders, type RunFolder } from "../store/runs.js";
 import { type Entry, readTranscript } from "../store/transcript.js";
-import { isLive, isOnTemporal } from "./liveness.js";
+import { faultOf, isLive, isOnTemporal } from "./liveness.js";
 import type { ProjectOptions } from "./options.js";
 import { openProject, projectDir } from "./project.js";
 import { type RunResult, type RunSummary, resultOf, summariseRun } from "./result.js";
+
+/** Each run whose cluster is down takes seconds to give up on. */
+const LOOKS_AT_ONCE = 16;
 
 async function look(folder: RunFolder, options: ProjectOptions): Promise<{ state: RunState; live: boolean }> {
   // An owner may end, or take over, while the journal is being read.
@@ -22,18 +26,16 @@ async function look(folder: RunFolder, options: ProjectOptions): Promise<{ state
 
 /** Newest first. A run that cannot be read is named in `warnings`. */
 export async function listRuns(options: ProjectOptions = {}): Promise<{ runs: RunSummary[]; warnings: string[] }> {
-  const runs: RunSummary[] = [];
-  const warnings: string[] = [];
-  for (const folder of listRunFolders(projectDir(options)).reverse()) {
+  const listed = await pLimit(LOOKS_AT_ONCE).map(listRunFolders(projectDir(options)).reverse(), async (folder) => {
     try {
       const { state, live } = await look(folder, options);
-      runs.push(summariseRun(state, live));
+      return { run: summariseRun(state, folder, live) };
     } catch (error) {
       if (!(error instanceof CoveyError)) throw error;
-      warnings.push(error.message);
+      return { fault: faultOf(folder, error) };
     }
-  }
-  return { runs, warnings };
+  });
+  return { runs: listed.flatMap(({ run }) => run ?? []), warnings: listed.flatMap(({ fault }) => fault ?? []) };
 }
 
 /** `run` is an id, a unique prefix of one, or `last`. */

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { CoveyError } from "../common/errors.js";
 import { liveOwner } from "../store/lock.js";
 import { findRunFolder, type RunFolder } from "../store/runs.js";
-import type { ProjectOptions, RunOptions } from "./options.js";
+import type { ProjectOptions } from "./options.js";
 import { projectDir } from "./project.js";
 
 export function isOnTemporal(folder: RunFolder): boolean {
@@ -11,7 +11,7 @@ export function isOnTemporal(folder: RunFolder): boolean {
 }
 
 /** The folder of a run on Temporal is also brought up to date. */
-export async function isLive(folder: RunFolder, options: Pick<RunOptions, "env" | "temporal">): Promise<boolean> {
+export async function isLive(folder: RunFolder, options: ProjectOptions): Promise<boolean> {
   if (!isOnTemporal(folder)) return liveOwner(folder) !== undefined;
   return (await import("./temporal/client/reach.js")).refresh(folder, options);
 }
@@ -23,7 +23,15 @@ export async function findRun(name: string, options: ProjectOptions): Promise<Ru
   return folder;
 }
 
-export async function requireStopped(folder: RunFolder, options: Pick<RunOptions, "env">): Promise<void> {
-  if (await isLive(folder, options))
-    throw new CoveyError(`Run ${folder.id} is still running. Wait for it, or cancel it.`);
+export async function requireStopped(folder: RunFolder, options: ProjectOptions): Promise<void> {
+  if (await isLive(folder, options)) throw stillRunning(folder);
+}
+
+export function stillRunning({ id }: RunFolder): CoveyError {
+  return new CoveyError(`Run ${id} is still running. Wait for it, or cancel it.`);
+}
+
+/** Why a list leaves a run out. */
+export function faultOf({ id }: RunFolder, { message }: CoveyError): string {
+  return message.includes(id) ? message : `Run ${id}: ${message}`;
 }

@@ -12,6 +12,11 @@ export interface ProjectOptions {
   cwd?: string;
   /** Where keys, `COVEY_*` settings and HOME are read from. Defaults to the process's environment. */
   env?: Env;
+  /**
+   * A Temporal cluster, as HOST:PORT. A new run runs there, and goes on if this process exits. A run that exists stays
+   * on its own cluster, which is sent your API key only if this, your config or `TEMPORAL_ADDRESS` names it.
+   */
+  temporal?: string;
 }
 
 /** A setting that is left out comes from the environment, then the config files. Times are seconds. */
@@ -26,8 +31,6 @@ export interface RunOptions extends ProjectOptions, Partial<Omit<Settings, "mode
   user?: User;
   /** Agrees to the download of a local model. */
   download?: boolean;
-  /** Runs on the Temporal cluster at this HOST:PORT, where the run goes on if this process exits. */
-  temporal?: string;
   /** For a run on Temporal: a folder that all workers share, or `s3://BUCKET/PREFIX`. */
   storage?: string;
 }

@@ -18,6 +18,8 @@ import type { ChildReport } from "../engine/swarm.js";
 import { COST_PER_DOLLAR, type Usage } from "../engine/usage.js";
 import { readArtifact } from "../store/artifacts.js";
 import type { RunFolder } from "../store/runs.js";
+import { isOnTemporal } from "./liveness.js";
+import { readLink } from "./temporal/client/link.js";
 
 export type RunStatus = Ending["status"] | "running" | "interrupted";
 export type OpStatus = Op["status"] | "needs_user_input";
@@ -86,6 +88,8 @@ export interface RunSummary {
   caps: Caps;
   /** It only planned. */
   dry_run?: boolean;
+  /** The address of the Temporal cluster that runs it. */
+  temporal?: string;
 }
 
 export interface RunResult extends RunSummary {
@@ -154,13 +158,33 @@ export function capsOf(state: RunState): Caps {
   return { max_steps: maxSteps(state), max_tokens: maxTokens, max_cost_usd: maxCost, timeout_s: timeout, concurrency };
 }
 
-export function summariseRun(state: RunState, live: boolean): RunSummary {
-  const unended = live
-    ? { status: "running" as const, reason: "It is still running." }
-    : { status: "interrupted" as const, reason: "Its process died before it ended." };
+type Standing = Pick<RunSummary, "status" | "reason" | "temporal">;
+
+function standingHere({ ending }: RunState, live: boolean): Standing {
+  if (ending) return ending;
+  return live
+    ? { status: "running", reason: "It is still running." }
+    : { status: "interrupted", reason: "Its process died before it ended." };
+}
+
+function standingOnTemporal({ ending, proposal }: RunState, folder: RunFolder, live: boolean): Standing {
+  const { address: temporal, whole } = readLink(folder);
+  if (ending && (whole || !live)) return { ...ending, temporal };
+  if (!live) {
+    return { status: "interrupted", reason: `Its workflow on ${temporal} was terminated, or is gone.`, temporal };
+  }
+  const reason = ending
+    ? "It has been resumed, and waits for a worker."
+    : proposal
+      ? "Its plan waits to be reviewed. Follow the run in a terminal to do that."
+      : `It is still running, on Temporal at ${temporal}.`;
+  return { status: "running", reason, temporal };
+}
+
+export function summariseRun(state: RunState, folder: RunFolder, live: boolean): RunSummary {
   return {
     run_id: state.id,
-    ...(state.ending ?? unended),
+    ...(isOnTemporal(folder) ? standingOnTemporal(state, folder, live) : standingHere(state, live)),
     command: state.job.command,
     goal: state.goal ?? state.job.plan?.operations[0]?.instruction,
     started_at: new Date(state.createdAt).toISOString(),
@@ -172,7 +196,7 @@ export function summariseRun(state: RunState, live: boolean): RunSummary {
 }
 
 export async function resultOf(state: RunState, folder: RunFolder, live: boolean): Promise<RunResult> {
-  const summary = summariseRun(state, live);
+  const summary = summariseRun(state, folder, live);
   const root = folder.artifacts;
   const proposed = state.dryRun && state.proposal?.plan;
   const workers = plannedOps(state).filter(({ member }) => member);

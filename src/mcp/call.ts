@@ -22,7 +22,7 @@ export class Call {
     private readonly signal: AbortSignal,
     private readonly seconds = MOST_SECONDS,
   ) {
-    this.project = { cwd: limits.options.cwd };
+    this.project = { cwd: limits.options.cwd, temporal: limits.options.temporal };
   }
 
   async start(work: Work, requestId: string = randomUUID()): Promise<object> {
@@ -59,8 +59,9 @@ export class Call {
 
   private async deliver(run: string, id: string, answer: string): Promise<true> {
     if (await answerRun(run, id, answer, this.project)) return true;
+    const options = this.limits.resumeOptions(await showRun(run, this.project));
     try {
-      await launch({ work: { kind: "resume", run, answers: { [id]: answer } }, options: this.limits.resumeOptions });
+      await launch({ work: { kind: "resume", run, answers: { [id]: answer } }, options });
     } catch (error) {
       // The answer to another question may have resumed the run first.
       if (!(error instanceof CoveyError && (await answerRun(run, id, answer, this.project)))) throw error;

@@ -7,6 +7,7 @@ import {
   type FlowPlan,
   type Problem,
   type RunOptions,
+  type RunSummary,
   resolveSettings,
   type Settings,
   validatePlan,
@@ -53,8 +54,9 @@ export class Limits {
   }
 
   /** For a run that goes on with its own settings. */
-  get resumeOptions(): RunOptions {
-    return { cwd: this.flags.cwd, download: this.flags.download, fixedAccess: true };
+  resumeOptions(run: RunSummary): RunOptions {
+    const { cwd, download, temporal } = this.flags;
+    return { cwd, download, fixedAccess: true, temporal: run.temporal === temporal ? temporal : undefined };
   }
 
   /** `plan` is there only if it may run. */

@@ -11,10 +11,12 @@ import { deliverJson, plain, tell, warn } from "../output.js";
 import { addCommand, library } from "./command.js";
 
 export function addSteerCommands(program: Command): void {
-  const resume = addCommand(program, "resume [run]", "go on with a stopped run; failed ops get another try", [
-    "resume",
-    "resume last --max-cost 10",
-  ]);
+  const resume = addCommand(
+    program,
+    "resume [run]",
+    "go on with a stopped run, retrying failed ops, or follow one on Temporal",
+    ["resume", "resume last --max-cost 10"],
+  );
   runFlags(resume).action(async (run: string | undefined, flags: RunFlags) => {
     const { resume } = await library();
     await attend(flags, (session) => resume(run ?? "last", { ...runOptions(flags), ...session }));

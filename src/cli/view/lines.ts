@@ -31,10 +31,11 @@ export function linesDisplay({ asks }: { asks: boolean }): Display {
   function lineFor(event: RunEvent): string | undefined {
     switch (event.type) {
       case "started": {
-        const { run_id, kept } = event;
-        if (!kept) return `Run ${run_id}`;
+        const { run_id, kept, temporal } = event;
+        const where = temporal ? ` on Temporal at ${oneLine(temporal)}` : "";
+        if (!kept) return `Run ${run_id}${where}${where && ". Ctrl-C cancels it. If this process exits, it goes on."}`;
         resumed = true;
-        return `Resuming run ${run_id}: kept ${kept.ops} of ${count(kept.of, "op")}, and ${spending(kept.usage)}.`;
+        return `Resuming run ${run_id}${where}: kept ${kept.ops} of ${count(kept.of, "op")}, and ${spending(kept.usage)}.`;
       }
       case "notice":
         return event.message;

@@ -3,8 +3,9 @@ import type { Key } from "node:readline";
 import { type CommonOptions, confirm, select, text } from "@clack/prompts";
 import { keepingPastes } from "./paste.js";
 import type { Prompter } from "./prompter.js";
+import type { ViewOptions } from "./view.js";
 
-export function menus(cancel: () => void): Prompter {
+export function menus({ cancel, hangUp }: ViewOptions): Prompter {
   const { stdin, stderr } = process;
 
   async function prompt<T>(signal: AbortSignal, open: (options: CommonOptions) => Promise<T | symbol>) {
@@ -20,17 +21,17 @@ export function menus(cancel: () => void): Prompter {
     const onContinue = () => setImmediate(() => stdin.resume());
     const reply = open({ output: stderr, signal: own.signal });
     // Readline would throw on failing to restore a terminal that has gone, before the run was saved.
-    stdin.removeAllListeners("error").on("error", cancel);
+    stdin.removeAllListeners("error").on("error", hangUp);
     signal.addEventListener("abort", end);
     // In raw mode the input ends only when the terminal has gone, and SIGHUP may never be passed on.
-    stdin.on("keypress", onKey).on("end", cancel);
+    stdin.on("keypress", onKey).on("end", hangUp);
     process.on("SIGCONT", onContinue).on("exit", end);
     try {
       const value = await reply;
       return typeof value === "symbol" ? undefined : value;
     } finally {
       signal.removeEventListener("abort", end);
-      stdin.off("keypress", onKey).off("end", cancel);
+      stdin.off("keypress", onKey).off("end", hangUp);
       process.off("SIGCONT", onContinue).off("exit", end);
     }
   }

@@ -14,7 +14,7 @@ export async function openView(options: ViewOptions): Promise<View> {
   const [{ withUser }, prompter] = await Promise.all([
     import("./user.js"),
     redraws
-      ? import("./menus.js").then(({ menus }) => menus(options.cancel))
+      ? import("./menus.js").then(({ menus }) => menus(options))
       : import("./typed.js").then(({ typed }) => typed),
   ]);
   return withUser(display, prompter, options);

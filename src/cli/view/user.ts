@@ -9,13 +9,13 @@ import type { Prompter } from "./prompter.js";
 import type { Display, View, ViewOptions } from "./view.js";
 import { wrap } from "./wrap.js";
 
-export function withUser(display: Display, prompter: Prompter, { yes, cancel, project }: ViewOptions): View {
+export function withUser(display: Display, prompter: Prompter, { yes, hangUp, project }: ViewOptions): View {
   const closing = new AbortController();
   const draft = new Draft(project);
   let turn: Promise<unknown> = Promise.resolve();
   let runId = "last";
   // A terminal that has gone can be neither read nor restored.
-  process.stdin.on("error", cancel);
+  process.stdin.on("error", hangUp);
 
   /** Gives the terminal to `prompt`, while the run goes on unseen. */
   function inTurn<Subject, Reply>(prompt: (subject: Subject, signal: AbortSignal) => Promise<Reply>) {

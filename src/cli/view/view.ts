@@ -23,6 +23,8 @@ export interface ViewOptions {
   yes: boolean;
   /** Cancels the run, as Ctrl-C does. */
   cancel(): void;
+  /** The terminal has gone. */
+  hangUp(): void;
   /** What an edited plan is checked against. */
   project: { cwd?: string; maxAgents?: number; maxOps?: number };
 }

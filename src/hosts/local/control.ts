@@ -34,7 +34,7 @@ export async function cancelHere(folder: RunFolder): Promise<RunSummary> {
       ledger.record({ type: "run.ended", ...CANCELLED }, state.lastAt);
       await ledger.synced().finally(() => ledger.close());
     }
-    return summariseRun(state, false);
+    return summariseRun(state, folder, false);
   } finally {
     lock.release();
   }

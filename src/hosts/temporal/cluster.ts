@@ -27,7 +27,8 @@ export function settingsOf(env: Env) {
 }
 
 export function clusterAt(address: string, env: Env): Cluster {
-  if (!/^(\[[\da-f:.]+\]|[\w.-]+)(:\d{1,5})?$/i.test(address)) {
+  const [, host, port = 1] = /^(\[[\da-f:.]+\]|[\w.-]+)(?::(\d+))?$/i.exec(address) ?? [];
+  if (!host || /^(-|\d+$)/.test(host) || Number(port) < 1 || Number(port) > 65_535) {
     throw new CoveyError(`--temporal takes HOST:PORT, such as localhost:7233, but got ${JSON.stringify(address)}.`);
   }
   const { namespace, taskQueue } = settingsOf(env);

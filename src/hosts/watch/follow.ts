@@ -7,7 +7,7 @@ import { type Op, openQuestions, type RunState } from "../../engine/state.js";
 import { type Following, type JournalReading, readJournal } from "../../store/journal.js";
 import { liveOwner } from "../../store/lock.js";
 import { findRunFolder, listRunFolders, type RunFolder } from "../../store/runs.js";
-import { isLive, isOnTemporal } from "../liveness.js";
+import { faultOf, isLive, isOnTemporal } from "../liveness.js";
 import type { ProjectOptions } from "../options.js";
 import { projectDir } from "../project.js";
 import {
@@ -139,7 +139,7 @@ async function relist(folder: RunFolder, options: ProjectOptions, before: Listed
     return { size, run, reading: run.status === "running" ? now : undefined };
   } catch (error) {
     if (!(error instanceof CoveyError)) throw error;
-    return { size, fault: error.message };
+    return { size, fault: faultOf(folder, error) };
   }
 }
 
@@ -152,7 +152,7 @@ async function look(folder: RunFolder, options: ProjectOptions, following: Follo
     // An owner may end, or take over, while the journal is being read.
     const wasLive = await isLive(folder, options);
     const reading = readJournal(folder.journal, following);
-    return { ...reading, summary: summariseRun(reading.state, wasLive || liveOwner(folder) !== undefined) };
+    return { ...reading, summary: summariseRun(reading.state, folder, wasLive || liveOwner(folder) !== undefined) };
   } catch (error) {
     throw hasCode(error, "ENOENT") ? new CoveyError(`Run ${folder.id} has been deleted.`) : error;
   }

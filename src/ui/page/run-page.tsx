@@ -74,7 +74,7 @@ function RunView({ run, route, followed }: { run: Run; route: Route; followed: b
           <Question key={question.id} run={run} question={question} />
         ))}
         {!live && (run.status !== "ok" || run.proposal) && run.status !== "needs_user_input" && <Stopped run={run} />}
-        {run.proposal && <Proposal yaml={run.proposal} />}
+        {run.proposal && <Proposal run={run} />}
       </div>
       <div class="split">
         <div class="views">

@@ -72,11 +72,16 @@ export function Cancel({ run }: { run: Run }) {
   );
 }
 
-export function Proposal({ yaml }: { yaml: string }) {
+export function Proposal({ run }: { run: Run }) {
   return (
     <details class="notice proposal" data-look="pending" open>
       <summary>The proposed plan, which has not run</summary>
-      <pre>{yaml}</pre>
+      {run.temporal && run.status === "running" && (
+        <p>
+          It waits to be reviewed. To do that in a terminal, run <code>{`covey resume ${run.run_id}`}</code>
+        </p>
+      )}
+      <pre>{run.proposal}</pre>
     </details>
   );
 }

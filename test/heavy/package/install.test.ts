@@ -92,6 +92,17 @@ describe.each([
     expect((await run(covey, ["show", "last", "--op", "main"], where)).stdout).toContain("src/cart.js");
   });
 
+  test.each(["agent Go", "worker"])("without Temporal's packages, covey %s says what to install", async (command) => {
+    const where = await shop();
+    // The address is the test's own model server, and is never called.
+    const args = [...command.split(" "), "--temporal", new URL(where.server.url).host];
+    const { exitCode, stderr } = await run(covey, args, where).catch((error) => error);
+    const peers = Object.entries(manifest.peerDependencies).map(([name, version]) => `${name}@${version}`);
+    expect([exitCode, stderr]).toEqual([2, expect.stringMatching(/^error: Temporal's packages are not installed/)]);
+    expect(stderr).toContain(`npm install ${peers.join(" ")}`);
+    expect(existsSync(join(where.cwd, ".covey/runs"))).toBe(false);
+  });
+
   test("covey ui serves its page, and all that the page names", async () => {
     const ui = run(covey, ["ui"], await shop());
     onTestFinished(() => void ui.kill("SIGKILL"));

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CoveyError } from "../../../common/errors.js";
 import { Event } from "../../../engine/events.js";
+import type { Settings } from "../../../engine/settings.js";
 import { isOpen, openQuestions, type RunState } from "../../../engine/state.js";
 import type { JournalReading } from "../../../store/journal.js";
 import { type Position, readLines } from "../../../store/lines.js";
@@ -26,6 +27,21 @@ export function attendanceOf({ user = {} }: RunOptions): Attendance {
   return { ask: Boolean(user.ask), confirm: Boolean(user.confirm), preview: Boolean(user.preview) };
 }
 
+/** Resolves to whether the run's workflow is running, and warns of what holds it up. */
+export async function checkOn(folder: RunFolder, remote: Remote, progress: Progress): Promise<boolean> {
+  const { address, namespace, taskQueue, storage } = readLink(folder);
+  const [{ running, stuck, ignored }, served] = await Promise.all([remote.look(), remote.hasWorkers()]);
+  const warn = (message: string) => progress.notice("warning", message);
+  if (running && (ignored || !served)) {
+    warn(
+      `No worker is taking work from the task queue ${taskQueue} (namespace ${namespace}), so the run waits. ` +
+        `Start one with: covey worker --temporal ${address}`,
+    );
+  }
+  if (stuck) warn(`Workers keep failing at this run. See their output, and check that they reach ${storage}.`);
+  return running;
+}
+
 export class Follower {
   private readonly state: RunState;
   private readonly announcer: Announcer;
@@ -34,17 +50,17 @@ export class Follower {
   /** What the user is being asked, or has been: questions and a review's prompts, by id. */
   private readonly asked = new Map<string, { controller: AbortController; isMoot(): boolean }>();
   private prompt?: string;
+  /** The workflow has yet to store its resume, so the journal tells of the last stop. */
+  private resuming = false;
   private cancelled = false;
   private fault?: { error: unknown };
 
-  /** With `resuming`, the run's start is announced once the journal has the resume. */
   constructor(
     private readonly folder: RunFolder,
     reading: JournalReading,
     private readonly remote: Remote,
     private readonly options: RunOptions,
     private readonly progress: Progress,
-    private resuming: boolean,
   ) {
     this.state = reading.state;
     this.end = reading.end;
@@ -52,10 +68,15 @@ export class Follower {
     this.user = oneAtATime(options.user ?? {});
   }
 
-  /** Rejects with a `CoveyError` if the first plan is not given leave to run. */
-  async run(): Promise<RunResult> {
+  /**
+   * `settings` are those that the run has just been resumed with. Rejects with a `CoveyError` if the first plan is not
+   * given leave to run.
+   */
+  async run(settings?: Settings): Promise<RunResult> {
     const { state, folder, remote } = this;
-    if (!this.resuming) this.announcer.announce(readLink(folder).address);
+    this.resuming = settings !== undefined;
+    this.announcer.announceStart({ resumed: this.resuming, temporal: readLink(folder).address, settings });
+    if (!this.resuming) this.announcer.announceStanding();
     try {
       await this.follow();
     } finally {
@@ -74,7 +95,7 @@ export class Follower {
       try {
         if (this.options.signal?.aborted && !this.cancelled) await this.cancel();
         if (Date.now() - lookedAt > LOOK_MS) {
-          running = await this.look();
+          running = await checkOn(this.folder, this.remote, this.progress);
           lookedAt = Date.now();
         }
         await this.read();
@@ -95,16 +116,6 @@ export class Follower {
     this.cancelled = true;
   }
 
-  private async look(): Promise<boolean> {
-    const { address, taskQueue, storage } = readLink(this.folder);
-    const [{ running, stuck }, served] = await Promise.all([this.remote.look(), this.remote.hasWorkers()]);
-    const warn = (message: string) => this.progress.notice("warning", message);
-    if (!served)
-      warn(`No worker is on the task queue ${taskQueue}. Start one with: covey worker --temporal ${address}`);
-    if (stuck) warn(`Workers keep failing at this run. See their output, and check that they reach ${storage}.`);
-    return running;
-  }
-
   private async read(): Promise<void> {
     const { folder, announcer } = this;
     const link = await pull(folder, this.options.env ?? process.env);
@@ -112,9 +123,9 @@ export class Follower {
     const take = (value: unknown) => {
       const event = Event.parse(value);
       for (const question of announcer.apply(event)) this.progress.emit(question);
-      if (event.type !== "run.resumed") return;
+      if (event.type !== "run.resumed" || !this.resuming) return;
       this.resuming = false;
-      announcer.announce(link.address);
+      announcer.announceStanding();
     };
     this.end = readLines(folder.journal, take, this.end);
   }

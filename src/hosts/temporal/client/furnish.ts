@@ -1,14 +1,17 @@
 /** Puts into storage all that workers need to take a run up. */
 import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { CoveyError } from "../../../common/errors.js";
-import { decode } from "../../../common/text.js";
-import type { EventOf } from "../../../engine/events.js";
+import { count, decode } from "../../../common/text.js";
+import { maxSteps } from "../../../engine/budget.js";
+import type { EventOf, Job } from "../../../engine/events.js";
 import type { Saved, StoredFiles } from "../../../engine/saved.js";
 import type { Settings } from "../../../engine/settings.js";
 import { historyPath } from "../../../store/history.js";
 import type { RunFolder } from "../../../store/runs.js";
 import { ArtifactCopy } from "../../../store/shared/artifact-copy.js";
 import type { SharedRun } from "../../../store/shared/shared-run.js";
+import { isBucket } from "../../../store/shared/storage.js";
 import { packProject } from "../../../workspace/worktrees/packs.js";
 import type { RunOptions } from "../../options.js";
 import { placeOf } from "../../place.js";
@@ -17,9 +20,13 @@ import type { Seed, Setup } from "../seed.js";
 
 /** Temporal allows a workflow 2,000 activities at once. */
 const MOST_AT_ONCE = 1000;
+/** The workflow must rebuild a run's state within one task. */
+const MOST_OPS = 20_000;
+const MOST_STEPS = 500_000;
 
-/** Throws a `CoveyError` for what only this machine has. */
-export function refuseLocal(options: RunOptions & { reuse?: string }, settings: Settings): void {
+/** Throws a `CoveyError` for what only this machine has, and for more than a workflow can hold. */
+export function refuseLocal(options: RunOptions & { reuse?: string }, settings: Settings, job: Job): void {
+  const split = "Split the work into several runs.";
   const faults: [unknown, string][] = [
     [settings.inPlace, "--in-place edits this machine's files. Leave it out, and use covey apply."],
     [settings.mcpConfig, "--mcp-config starts programs. Pass it to covey worker instead."],
@@ -27,9 +34,22 @@ export function refuseLocal(options: RunOptions & { reuse?: string }, settings: 
     [typeof options.model === "object", "a model object cannot travel to workers. Name the model by its spec."],
     [Object.keys(options.tools ?? {}).length, "tools cannot travel to workers. Serve them by MCP on the workers."],
     [settings.concurrency > MOST_AT_ONCE, `--concurrency is at most ${MOST_AT_ONCE}.`],
+    [(job.plan?.operations.length ?? 0) > MOST_OPS, `a plan has at most ${count(MOST_OPS, "op")}. ${split}`],
+    [
+      maxSteps({ settings, job }) > MOST_STEPS,
+      `a run takes at most ${count(MOST_STEPS, "step")}, and this one may take more. Lower --max-steps. ${split}`,
+    ],
   ];
   const [, fault] = faults.find(([holds]) => holds) ?? [];
   if (fault) throw new CoveyError(`On Temporal, ${fault}`);
+}
+
+/** A folder's name is taken from the project's folder. */
+export function storageAt(named: string, { dir }: Project): string {
+  if (!named.trim()) throw new CoveyError("--storage is empty. Name a folder, or s3://BUCKET/PREFIX.");
+  if (isBucket(named)) return named;
+  if (named.includes("://")) throw new CoveyError(`--storage takes a folder or s3://BUCKET/PREFIX, but got ${named}.`);
+  return resolve(dir, named);
 }
 
 export function storeSetup(resumes: number, { dir, roles, config }: Project, shared: SharedRun): Promise<void> {

@@ -1,13 +1,13 @@
 /** Opens the line to a run's workflow, for as long as some work needs it. */
 import { loadConfig } from "../../../config/load.js";
 import type { RunFolder } from "../../../store/runs.js";
-import type { RunOptions } from "../../options.js";
+import type { ProjectOptions } from "../../options.js";
 import { withPeers } from "../peers.js";
 import { readLink } from "./link.js";
 import { pull, sharedOf } from "./pull.js";
 import type { Remote } from "./remote.js";
 
-export type Reach = Pick<RunOptions, "env" | "temporal">;
+export type Reach = Pick<ProjectOptions, "env" | "temporal">;
 
 export const loadRemote = () => withPeers(() => import("./remote.js"));
 

@@ -17,11 +17,15 @@ export { clusterAt } from "../cluster.js";
 
 const CONNECT_MS = 5000;
 const CALL_MS = 15_000;
+/** Longer than a task waits for the worker that had the last, before any other may take it. */
+const UNTAKEN_MS = 12_000;
 
 export class Remote {
   readonly run: protocol.RunRef;
   private readonly client: Client;
   private readonly workflow: WorkflowHandle;
+  /** The workflow's task that no worker had taken at the last look, and when it was first seen so. */
+  private untaken?: { task: string; since: number };
 
   private constructor(
     private readonly connection: Connection,
@@ -65,17 +69,22 @@ export class Remote {
     return this.call(start, WorkflowExecutionAlreadyStartedError, false);
   }
 
-  /** `stuck`: workers take up its tasks, and fail at them. */
-  look(): Promise<{ running: boolean; stuck: boolean }> {
-    const look = async () => {
+  /** `stuck`: workers take up its tasks, and fail at them. `ignored`: none has taken one up for a while. */
+  look(): Promise<{ running: boolean; stuck?: boolean; ignored?: boolean }> {
+    const look = async (): ReturnType<Remote["look"]> => {
       const { status, raw } = await this.workflow.describe();
       const tasks = [raw.pendingWorkflowTask, ...(raw.pendingActivities ?? [])];
       const running = status.name === "RUNNING" || status.name === "CONTINUED_AS_NEW";
-      return { running, stuck: tasks.some((task) => (task?.attempt ?? 0) > 2) };
+      const { scheduledTime, startedTime } = raw.pendingWorkflowTask ?? {};
+      const task = scheduledTime && !startedTime ? JSON.stringify(scheduledTime) : undefined;
+      if (task !== this.untaken?.task) this.untaken = task ? { task, since: Date.now() } : undefined;
+      const ignored = this.untaken && Date.now() - this.untaken.since > UNTAKEN_MS;
+      return { running, ignored, stuck: tasks.some((task) => (task?.attempt ?? 0) > 2) };
     };
-    return this.call(look, WorkflowNotFoundError, { running: false, stuck: false });
+    return this.call(look, WorkflowNotFoundError, { running: false });
   }
 
+  /** Temporal lists a worker for minutes after it has gone. */
   async hasWorkers(): Promise<boolean> {
     const { namespace, taskQueue: name } = this.cluster;
     const describe = () => this.connection.workflowService.describeTaskQueue({ namespace, taskQueue: { name } });

@@ -10,8 +10,8 @@ import type { Progress } from "../../progress.js";
 import { type Project, settingsFrom } from "../../project.js";
 import { checkAnswer, checkCostCap, finishedResult } from "../../reopening.js";
 import type { RunResult } from "../../result.js";
-import { attendanceOf, Follower } from "./follower.js";
-import { refuseLocal, storeSetup } from "./furnish.js";
+import { attendanceOf, checkOn, Follower } from "./follower.js";
+import { refuseLocal, storageAt, storeSetup } from "./furnish.js";
 import { readLink, writeLink } from "./link.js";
 import { changing, pull, sharedOf } from "./pull.js";
 import { withRemote } from "./reach.js";
@@ -26,7 +26,7 @@ export async function resumeOnTemporal(
 ): Promise<RunResult> {
   const { env } = project;
   const { address, storage, whole } = readLink(folder);
-  if ((options.temporal ?? address) !== address || options.storage !== undefined) {
+  if ((options.temporal ?? address) !== address || storageAt(options.storage ?? storage, project) !== storage) {
     throw new CoveyError(`Run ${folder.id} stays on ${address} and ${storage}. Leave out --temporal and --storage.`);
   }
   const answers = Object.entries(options.answers ?? {});
@@ -37,14 +37,14 @@ export async function resumeOnTemporal(
   return withRemote(folder, options, async (remote) => {
     for (; ; await sleep(POLL_MS)) {
       options.signal?.throwIfAborted();
-      const { running } = await remote.look();
+      const running = await checkOn(folder, remote, progress);
       const { segments, end } = await pull(folder, env);
       const reading = readJournal(folder.journal);
       const { state } = reading;
       // A workflow is just ending or just resuming, or another process has pulled more.
       if ((running && state.ending) || reading.end.bytes !== end.bytes) continue;
       for (const [id, answer] of answers) checkAnswer(state, id, answer);
-      const follower = new Follower(folder, reading, remote, options, progress, !running);
+      const follower = new Follower(folder, reading, remote, options, progress);
       const settings = settingsFrom(state.settings, options, env);
 
       if (running) {
@@ -53,7 +53,7 @@ export async function resumeOnTemporal(
             `Run ${folder.id} is running, so its settings cannot change. First: covey cancel ${folder.id}`,
           );
         }
-        progress.notice("info", `Run ${folder.id} is still running on ${address}. Following it.`);
+        progress.notice("info", `Run ${folder.id} is still running. Following it.`);
         await remote.send("attend", { attendance });
         for (const [id, answer] of answers) await remote.send("answer", { id, answer });
         return follower.run();
@@ -61,13 +61,13 @@ export async function resumeOnTemporal(
 
       const result = finishedResult(state, folder, progress);
       if (result) return result;
-      refuseLocal(options, settings);
+      refuseLocal(options, settings, state.job);
       checkCostCap(state, settings);
       await storeSetup(state.resumes + 1, project, sharedOf(folder, env));
       await changing(folder, async (link) => writeLink(folder, { ...link, whole: false }));
       const answered = answers.map(([id, answer]): Fact => ({ type: "question.answered", id, answer }));
       const facts: Fact[] = [{ type: "run.resumed", settings }, ...answered];
-      if (await remote.start(segments, { attendance, facts })) return follower.run();
+      if (await remote.start(segments, { attendance, facts })) return follower.run(settings);
     }
   });
 }

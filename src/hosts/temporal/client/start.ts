@@ -1,13 +1,12 @@
 /** Starts a run on Temporal. Workers have the models, so they review its plan once it exists. */
 import { rmSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { runsDir } from "../../../common/layout.js";
 import { createState } from "../../../engine/apply.js";
 import type { Settings } from "../../../engine/settings.js";
 import { Journal } from "../../../store/journal.js";
 import { createRunFolder } from "../../../store/runs.js";
 import { SharedRun } from "../../../store/shared/shared-run.js";
-import { isBucket } from "../../../store/shared/storage.js";
 import { discardWorktrees } from "../../../workspace/worktrees/changes.js";
 import { creationOf, furnishFolder, type Start } from "../../new-run.js";
 import type { StartOptions } from "../../options.js";
@@ -16,7 +15,7 @@ import type { Progress } from "../../progress.js";
 import type { Project } from "../../project.js";
 import type { RunResult } from "../../result.js";
 import { attendanceOf, Follower } from "./follower.js";
-import { refuseLocal, storeRun } from "./furnish.js";
+import { refuseLocal, storageAt, storeRun } from "./furnish.js";
 import { writeLink } from "./link.js";
 import { loadRemote } from "./reach.js";
 
@@ -28,11 +27,10 @@ export async function startOnTemporal(
   progress: Progress,
 ): Promise<RunResult> {
   const { dir, env, config } = project;
-  refuseLocal(options, settings);
+  refuseLocal(options, settings, start.job);
   const { Remote, clusterAt } = await loadRemote();
   const cluster = clusterAt(options.temporal, env);
-  const named = options.storage ?? config.storage ?? join(runsDir(dir), ".storage");
-  const storage = isBucket(named) ? named : resolve(dir, named);
+  const storage = storageAt(options.storage ?? config.storage ?? join(runsDir(dir), ".storage"), project);
 
   const folder = createRunFolder(dir);
   const created = creationOf(folder, start.job, settings);
@@ -52,7 +50,7 @@ export async function startOnTemporal(
       const end = await Journal.create(folder.journal, created, (end) =>
         writeLink(folder, { ...cluster, storage, segments: 1, end, since: created.at, whole: false }),
       );
-      follower = new Follower(folder, { state: createState(created), end }, remote, options, progress, false);
+      follower = new Follower(folder, { state: createState(created), end }, remote, options, progress);
     } catch (error) {
       await undo();
       rmSync(folder.dir, { recursive: true, force: true });
