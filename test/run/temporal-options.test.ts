@@ -71,7 +71,9 @@ test("a port with no Temporal on it is named, with what to do, and leaves nothin
   const place = await project(() => "done");
   const { code, stderr } = await covey(["agent", "Go", "--temporal", address], place);
   expect(code).toBe(2);
-  expect(stderr).toMatch(/^error: Cannot use Temporal at 127\.0\.0\.1:\d+ .*\n.*temporal server start-dev\n$/);
+  expect(stderr).toMatch(
+    /^error: Cannot use Temporal at 127\.0\.0\.1:\d+ .*it does not answer\.\n.*temporal server start-dev\n$/,
+  );
   expect(runsIn(place.cwd)).toEqual([]);
 });
 

@@ -39,7 +39,10 @@ export function clusterAt(address: string, env: Env): Cluster {
 export function clusterFault({ address, namespace }: Cluster, error: unknown, env: Env, advice = ""): CoveyError {
   if (error instanceof CoveyError) return error;
   const cause = error instanceof Error && error.cause instanceof Error ? error.cause : error;
+  // gRPC's words for a deadline tell of its own workings, and differ each time.
   const said = redactKeys(messageOf(cause), env)
+    .replace(/^(4 DEADLINE_EXCEEDED:|Failed to connect before the deadline).*/s, "it does not answer")
+    .replace(/^\d+ (?=[A-Z_]+:)/, "")
     .replace(/\s+/g, " ")
     .slice(0, 300)
     .replace(/[. ]*$/, "");

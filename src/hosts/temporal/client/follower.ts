@@ -103,8 +103,12 @@ export class Follower {
         await this.attend();
         reachedAt = Date.now();
       } catch (error) {
-        if (!(error instanceof CoveyError) || Date.now() - reachedAt > LONGEST_OUTAGE_MS) throw error;
-        this.progress.notice("warning", `${error.message}\nTrying again.`);
+        if (!(error instanceof CoveyError)) throw error;
+        if (Date.now() - reachedAt > LONGEST_OUTAGE_MS) {
+          const next = `The run may be going on. Follow it again with: covey resume ${this.folder.id}`;
+          throw new CoveyError(`${error.message}\n${next}`, { cause: error });
+        }
+        this.progress.notice("warning", `${error.message.split("\n")[0]} Trying again.`);
         await sleep(LOOK_MS);
       }
       if (this.fault) throw this.fault.error;
@@ -132,9 +136,9 @@ export class Follower {
 
   private async attend(): Promise<void> {
     const { state, user, remote } = this;
-    const idle = this.resuming || state.stopping !== undefined;
+    const idle = this.resuming || this.options.signal?.aborted || state.stopping !== undefined;
     const reviewed = !idle && state.proposal && !state.dryRun && (user.confirm || user.preview);
-    const pending = reviewed ? await remote.prompt() : undefined;
+    const pending = reviewed ? await remote.prompt(this.options.signal) : undefined;
     this.prompt = pending?.id ?? (reviewed ? this.prompt : undefined);
     for (const { controller, isMoot } of this.asked.values()) if (idle || isMoot()) controller.abort();
     if (pending) {

@@ -19,13 +19,14 @@ const CONNECT_MS = 5000;
 const CALL_MS = 15_000;
 /** Longer than a task waits for the worker that had the last, before any other may take it. */
 const UNTAKEN_MS = 12_000;
+/** A task is also tried again when its worker has died, and then soon passes. */
+const RETRIED_MS = 5000;
 
 export class Remote {
   readonly run: protocol.RunRef;
   private readonly client: Client;
   private readonly workflow: WorkflowHandle;
-  /** The workflow's task that no worker had taken at the last look, and when it was first seen so. */
-  private untaken?: { task: string; since: number };
+  private readonly seen = new Map<string, { value: unknown; since: number }>();
 
   private constructor(
     private readonly connection: Connection,
@@ -73,13 +74,12 @@ export class Remote {
   look(): Promise<{ running: boolean; stuck?: boolean; ignored?: boolean }> {
     const look = async (): ReturnType<Remote["look"]> => {
       const { status, raw } = await this.workflow.describe();
-      const tasks = [raw.pendingWorkflowTask, ...(raw.pendingActivities ?? [])];
       const running = status.name === "RUNNING" || status.name === "CONTINUED_AS_NEW";
-      const { scheduledTime, startedTime } = raw.pendingWorkflowTask ?? {};
-      const task = scheduledTime && !startedTime ? JSON.stringify(scheduledTime) : undefined;
-      if (task !== this.untaken?.task) this.untaken = task ? { task, since: Date.now() } : undefined;
-      const ignored = this.untaken && Date.now() - this.untaken.since > UNTAKEN_MS;
-      return { running, ignored, stuck: tasks.some((task) => (task?.attempt ?? 0) > 2) };
+      const { scheduledTime, startedTime, attempt } = raw.pendingWorkflowTask ?? {};
+      const untaken = scheduledTime && !startedTime ? JSON.stringify(scheduledTime) : undefined;
+      const retried = this.lasts("retried", (attempt ?? 0) > 1) > RETRIED_MS;
+      const stuck = retried || raw.pendingActivities?.some((activity) => (activity.attempt ?? 0) > 2);
+      return { running, stuck, ignored: this.lasts("untaken", untaken) > UNTAKEN_MS };
     };
     return this.call(look, WorkflowNotFoundError, { running: false });
   }
@@ -96,10 +96,10 @@ export class Remote {
     return this.call(() => this.workflow.signal(name, { run: this.run, ...message }), WorkflowNotFoundError, undefined);
   }
 
-  /** Undefined also while no worker can answer. */
-  prompt(): Promise<protocol.Prompting["pending"]> {
+  /** Undefined also while no worker can answer, and once `signal` fires. */
+  prompt(signal = new AbortController().signal): Promise<protocol.Prompting["pending"]> {
     const query = async () => (await this.workflow.query<protocol.Prompting>(protocol.PROMPT_QUERY)).pending;
-    return this.within(query).catch(() => undefined);
+    return this.connection.withAbortSignal(signal, () => this.within(query)).catch(() => undefined);
   }
 
   /** Resolves once the workflow has ended: to nothing, if it was terminated. */
@@ -112,6 +112,14 @@ export class Remote {
 
   close(): Promise<void> {
     return this.connection.close();
+  }
+
+  /** For how long each look has found `name` to have this same, true value. It needs no clock but this machine's. */
+  private lasts(name: string, value: unknown): number {
+    const before = this.seen.get(name);
+    if (value && before?.value === value) return Date.now() - before.since;
+    this.seen.set(name, { value, since: Date.now() });
+    return 0;
   }
 
   private within<Result>(work: () => Promise<Result>): Promise<Result> {
