@@ -97,7 +97,7 @@ export class Remote {
   }
 
   /** Undefined also while no worker can answer, and once `signal` fires. */
-  prompt(signal = new AbortController().signal): Promise<protocol.Prompting["pending"]> {
+  prompt(signal: AbortSignal = new AbortController().signal): Promise<protocol.Prompting["pending"]> {
     const query = async () => (await this.workflow.query<protocol.Prompting>(protocol.PROMPT_QUERY)).pending;
     return this.connection.withAbortSignal(signal, () => this.within(query)).catch(() => undefined);
   }
