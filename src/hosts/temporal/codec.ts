@@ -35,8 +35,8 @@ const payloadOf = (encoding: string, text: string): Payload => ({
 
 export function claimCheck(source: CodecSource): DataConverter {
   const read = ({ metadata, data }: Payload) => ({
-    encoding: decode(metadata?.encoding ?? Buffer.alloc(0)),
-    text: decode(data ?? Buffer.alloc(0)),
+    encoding: decode(Buffer.from(metadata?.encoding ?? [])),
+    text: decode(Buffer.from(data ?? [])),
   });
 
   async function store(payload: Payload): Promise<Payload> {

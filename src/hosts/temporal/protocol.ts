@@ -119,14 +119,14 @@ export interface Report {
   notices: Fact[];
 }
 
-/** A chore's result, or why the run must pause for want of one. */
-export type Done<Result> = { run: RunRef } & (({ fault?: undefined } & Result) | { fault: string });
+/** A chore's result, or why the run must pause for want of one. A worker that cannot reach storage names no `run`. */
+export type Done<Result> = { run?: RunRef } & (({ fault?: undefined } & Result) | { fault: string });
 
 export interface Activities {
   /** With `first`, resolves to false if another segment has that number. */
   saveSegment(input: { run: RunRef; index: number; events: Event[]; first: boolean }): Promise<boolean>;
   /** With `rejoin`, only waits for an op that the worker already has. The report ends with `op.returned`. */
-  runOp(input: RunAt & { op: string; ticket: number; rejoin: boolean }): Promise<{ run: RunRef; report?: OpReport }>;
+  runOp(input: RunAt & { op: string; ticket: number; rejoin: boolean }): Promise<{ run?: RunRef; report?: OpReport }>;
   /** What a lost op had saved, and the usage of `step` if that includes its reply. */
   recoverOp(input: { run: RunRef; ticket: number; step?: number }): Promise<{ run: RunRef; facts: Fact[] }>;
   /** Goes through the review with the user's `replies`, until it ends or needs another. */

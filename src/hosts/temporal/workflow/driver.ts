@@ -5,7 +5,7 @@ import type { CheckResult, Ending, Fact, Stop } from "../../../engine/events.js"
 import { CANCELLED, decide, overrules, timedOut, timeLeft } from "../../../engine/scheduler.js";
 import { isOpen, openQuestions, type RunState } from "../../../engine/state.js";
 import * as protocol from "../protocol.js";
-import { chores, onceOn } from "./activities.js";
+import { causeOf, chores, onceOn } from "./activities.js";
 import { Ledger } from "./ledger.js";
 import { Ops } from "./ops.js";
 import { Review } from "./review.js";
@@ -147,7 +147,7 @@ export class Driver {
   /** The loop looks again once `work` is done. */
   private track(work: Promise<void>): void {
     work
-      .catch((error: unknown) => isCancellation(error) || this.fail(`The run had to stop: ${error}`))
+      .catch((error: unknown) => isCancellation(error) || this.fail(`The run had to stop: ${causeOf(error)}`))
       .then(() => {
         this.stirred = true;
       });

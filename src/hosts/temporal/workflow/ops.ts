@@ -4,7 +4,7 @@ import { grant } from "../../../engine/budget.js";
 import type { Outcome } from "../../../engine/events.js";
 import { lookUp, type Op } from "../../../engine/state.js";
 import { type OpReport, ownQueue, type Report, type Ruling, SILENCE_MS, slotQueue } from "../protocol.js";
-import { chores, onceOn } from "./activities.js";
+import { causeOf, chores, onceOn } from "./activities.js";
 import type { Ledger } from "./ledger.js";
 
 /** An op that takes down every worker which it reaches must not go round for ever. */
@@ -114,11 +114,7 @@ export class Ops {
       if (!(error instanceof ActivityFailure) && !isCancellation(error)) throw error;
       const timedOut = error instanceof ActivityFailure && error.cause instanceof TimeoutFailure;
       if (timedOut && (placement.worker ?? worker)) this.gone.add(placement.worker ?? worker ?? "");
-      cause = timedOut
-        ? "stopped responding"
-        : isCancellation(error)
-          ? undefined
-          : `failed (${(error as Error).cause})`;
+      cause = timedOut ? "stopped responding" : isCancellation(error) ? undefined : `failed (${causeOf(error)})`;
     } finally {
       this.scopes.delete(op.id);
     }
