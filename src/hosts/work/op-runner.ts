@@ -48,6 +48,8 @@ export interface OpLedger {
   /** Resolves once all that was recorded will outlast this machine. */
   synced(): Promise<void>;
   reserve(request: StepRequest): Promise<Reservation | Outcome>;
+  /** Whether the op has gone to another process, whose commands on this machine look like this one's. */
+  isTaken?(): Promise<boolean>;
   pause(reason: string): void;
   /** Hears of storage that fails. */
   fault(error: unknown): void;
@@ -138,7 +140,9 @@ export class OpRunner {
       memory.close();
       const ranCommands = op.check !== undefined || (memory.isOn(op.id) && memory.task.acted === true);
       this.ranCommands ||= ranCommands;
-      if (ranCommands && outcome.kind !== "suspended") await endProcesses({ runId: state.id, opId: op.id });
+      if (ranCommands && outcome.kind !== "suspended" && !(await ledger.isTaken?.())) {
+        await endProcesses({ runId: state.id, opId: op.id });
+      }
     }
     const timedOut = late && outcome.kind === "halted" && !state.stopping;
     return timedOut ? { kind: "failed", error: `it timed out after ${opTimeout} s (--op-timeout)` } : outcome;

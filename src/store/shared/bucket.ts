@@ -4,7 +4,7 @@ import { AwsClient } from "aws4fetch";
 import pLimit from "p-limit";
 import type { Env } from "../../common/env.js";
 import { CoveyError, messageOf } from "../../common/errors.js";
-import type { Storage } from "./storage.js";
+import { type Storage, StorageError } from "./storage.js";
 
 /** About 6 seconds of backoff in all. */
 const MOST_TRIES = 6;
@@ -20,7 +20,7 @@ export function bucketStorage(location: string, env: Env): Storage {
   if (!bucket) throw new CoveyError(`${location} is not s3://BUCKET/PREFIX, in letters, digits, "_", "." and "-".`);
   const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;
   if (!accessKeyId || !secretAccessKey) {
-    throw new CoveyError(`${location} needs keys. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.`);
+    throw new StorageError(location, "it needs keys. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.");
   }
   const region = env.AWS_REGION || env.AWS_DEFAULT_REGION || "us-east-1";
   const endpoint = env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL || `https://s3.${region}.amazonaws.com`;
@@ -40,7 +40,7 @@ export function bucketStorage(location: string, env: Env): Storage {
       const fault = typeof reply === "string" ? reply : describe(reply);
       if (fault.startsWith("NoSuchKey")) return undefined;
       const passing = typeof reply === "string" || reply.status >= 500 || reply.status === 429;
-      if (!passing || tries === MOST_TRIES) throw new Error(fault);
+      if (!passing || tries === MOST_TRIES) throw new Error(fault + adviceOn(reply));
       await sleep(100 * 2 ** tries);
     }
   };
@@ -64,6 +64,12 @@ export function bucketStorage(location: string, env: Env): Storage {
 function describe({ status, body }: Reply): string {
   const said = ["Code", "Message"].flatMap((tag) => textsOf(tag, String(body)));
   return `${said.join(": ") || "it refused"} (HTTP ${status})`;
+}
+
+function adviceOn(reply: Reply | string): string {
+  if (typeof reply === "string") return ". Check AWS_ENDPOINT_URL and AWS_REGION.";
+  if (reply.status === 404) return ". Create the bucket, or name another with --storage.";
+  return reply.status === 403 ? ". Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and what they may do." : "";
 }
 
 /** No key of covey's holds a character that XML escapes. */

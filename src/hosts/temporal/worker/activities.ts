@@ -5,8 +5,9 @@ import { decode } from "../../../common/text.js";
 import type { Fact } from "../../../engine/events.js";
 import { finishedCommits } from "../../../engine/merges.js";
 import { Usage } from "../../../engine/usage.js";
+import { StorageError } from "../../../store/shared/storage.js";
 import { checkpointOf, piecesOf } from "../../../store/shared/transcript-pieces.js";
-import { type Activities, type Done, HEARTBEAT_MS, type RunAt } from "../protocol.js";
+import { type Activities, type Done, HEARTBEAT_MS, type RunAt, type RunRef } from "../protocol.js";
 import { requireAccess } from "./access.js";
 import { describeFault } from "./faults.js";
 import type { Outfit } from "./outfit.js";
@@ -19,6 +20,14 @@ import { Stint } from "./stint.js";
 const Paid = z.object({ step: z.int(), usage: Usage });
 
 export function activitiesOf(runs: Runs, site: Site): Activities {
+  /** A result that names its run goes through storage, so one that says that storage is out of reach must not. */
+  function failure<Result>({ run }: RunAt, error: unknown, resultOf: (cause: string) => Result) {
+    const result = resultOf(describeFault(error, site));
+    if (!(error instanceof StorageError)) return { run, ...result };
+    site.log("warning", `Run ${run.id}: ${error.message}`);
+    return result as Result & { run: RunRef };
+  }
+
   /** A fault pauses the run with its cause. Temporal would only try again, in silence. */
   async function chore<Result>(
     at: RunAt,
@@ -30,7 +39,7 @@ export function activitiesOf(runs: Runs, site: Site): Activities {
       await replica.reporter.flush();
       return { run: at.run, ...result };
     } catch (error) {
-      return { run: at.run, fault: describeFault(error, site) };
+      return failure(at, error, (fault) => ({ fault }));
     }
   }
 
@@ -52,13 +61,19 @@ export function activitiesOf(runs: Runs, site: Site): Activities {
         replica = await runs.replica(at);
       } catch (error) {
         const facts: Fact[] = [{ type: "op.returned", op, outcome: { kind: "halted" } }];
-        return rejoin ? { run } : { run, report: { op, ticket, facts, pause: describeFault(error, site) } };
+        return rejoin ? { run } : failure(at, error, (pause) => ({ report: { op, ticket, facts, pause } }));
       }
       if (!rejoin && replica.placements.holds({ op, ticket }))
         replica.stints.set(ticket, new Stint(replica, op, ticket));
       const stint = replica.stints.get(ticket);
       cancellation().addEventListener("abort", () => stint?.controls.halt(true));
-      if (Context.current().cancellationDetails?.cancelRequested) stint?.controls.halt(true);
+      const context = Context.current();
+      if (context.cancellationDetails?.cancelRequested) stint?.controls.halt(true);
+      // The workflow has been terminated, has given up on this worker, or has only continued as new.
+      context.cancellationSignal.addEventListener(
+        "abort",
+        () => context.cancellationDetails?.notFound && stint?.verify(),
+      );
       return { run, report: await stint?.report };
     },
 
@@ -96,7 +111,7 @@ export function activitiesOf(runs: Runs, site: Site): Activities {
 function beating(activity: (input: unknown) => Promise<unknown>) {
   return async (input: unknown) => {
     const context = Context.current();
-    const timer = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
+    const timer = setInterval(() => context.heartbeat(0), HEARTBEAT_MS);
     try {
       return await activity(input);
     } finally {

@@ -13,7 +13,8 @@ export class Checkpoints {
   private readonly path: string;
   private readonly bases: string[];
   private transcript: Saved["transcript"];
-  private stored?: string;
+  /** The last that reached storage whole. */
+  latest?: Saved;
   private readonly inTurn = pLimit(1);
 
   /** The agent's transcript is up to date. */
@@ -32,9 +33,10 @@ export class Checkpoints {
   /** For the workflow to find, should this worker be lost. */
   save(): Promise<void> {
     return this.inTurn(async () => {
-      const text = JSON.stringify(await this.store());
-      if (text !== this.stored) await this.replica.shared.put(`ops/${this.ticket}/saved`, text);
-      this.stored = text;
+      const saved = await this.store();
+      const text = JSON.stringify(saved);
+      if (text !== JSON.stringify(this.latest)) await this.replica.shared.put(`ops/${this.ticket}/saved`, text);
+      this.latest = saved;
     });
   }
 

@@ -39,6 +39,8 @@ export class Outbox {
 }
 
 export class Reporter {
+  /** The last report found no workflow. */
+  orphaned = false;
   private readonly sender = randomUUID();
   private number = 0;
   private readonly due = new Set<Outbox>();
@@ -108,9 +110,12 @@ export class Reporter {
     for (let tries = 1; ; tries++) {
       try {
         const updateId = `${report.sender}-${report.number}`;
-        return await workflow.executeUpdate<Ruling[], [Report]>(REPORT_UPDATE, { args: [report], updateId });
+        const rulings = await workflow.executeUpdate<Ruling[], [Report]>(REPORT_UPDATE, { args: [report], updateId });
+        this.orphaned = false;
+        return rulings;
       } catch (error) {
-        if (error instanceof WorkflowNotFoundError && tries > 2) return [];
+        this.orphaned = error instanceof WorkflowNotFoundError && tries > 2;
+        if (this.orphaned) return [];
         if (tries === 10) this.site.log("warning", `Run ${this.run.id} cannot be reached: ${messageOf(error)}`);
         await sleep(RETRY_MS);
       }

@@ -13,7 +13,7 @@ import { redactKeys } from "../../../common/secrets.js";
 import { removeTree } from "../../../workspace/files.js";
 import { type Cluster, clusterAt, clusterFault, settingsOf } from "../cluster.js";
 import { claimCheck } from "../codec.js";
-import { HEARTBEAT_MS, ownQueue, slotQueue } from "../protocol.js";
+import { HEARTBEAT_MS, ownQueue, REPLAY_MS, slotQueue } from "../protocol.js";
 import { activitiesOf } from "./activities.js";
 import { Runs } from "./runs.js";
 import { makeScratch } from "./scratch.js";
@@ -53,6 +53,9 @@ export async function serve({ address, storage, slots, env, ...given }: Service)
     activities: activitiesOf(runs, site),
     maxHeartbeatThrottleInterval: HEARTBEAT_MS,
     maxConcurrentActivityTaskExecutions: MOST_WAITING,
+    // Each open poll of a machine that freezes or loses power swallows a task, and the run waits out its timeout.
+    maxConcurrentActivityTaskPolls: 1,
+    maxConcurrentWorkflowTaskPolls: 2,
   };
   try {
     await connection.workflowService.describeNamespace({ namespace });
@@ -61,6 +64,8 @@ export async function serve({ address, storage, slots, env, ...given }: Service)
       taskQueue,
       workflowBundle: { codePath: join(PACKAGE_DIR, "dist", "workflow.js") },
       maxCachedWorkflows: 50,
+      // A run's state is rebuilt in one activation, which by default has 5 s. The SDK's types leave this option out.
+      ...{ isolateExecutionTimeout: REPLAY_MS },
       // How long a run waits for a dead worker that had it cached.
       stickyQueueScheduleToStartTimeout: HEARTBEAT_MS,
     });
@@ -72,9 +77,15 @@ export async function serve({ address, storage, slots, env, ...given }: Service)
     const own = await Worker.create({ ...common, taskQueue: ownQueue(taskQueue, name) });
     site.log("info", `Worker ${name} is ready: ${slots} slots, ${site.access} access, task queue ${taskQueue}.`);
     // Ops need the workflow until their last step is ruled on, and this may be the only worker.
-    await control.runUntil(() =>
-      own.runUntil(() => any.runUntil(async () => draining.aborted || once(draining, "abort"))),
-    );
+    await control.runUntil(async () => {
+      const failed = new AbortController();
+      const stop = AbortSignal.any([draining, failed.signal]);
+      const serveOps = (worker: Worker) =>
+        worker.runUntil(async () => stop.aborted || once(stop, "abort")).finally(() => failed.abort());
+      for (const end of await Promise.allSettled([any, own].map(serveOps))) {
+        if (end.status === "rejected") throw end.reason;
+      }
+    });
   } catch (error) {
     throw clusterFault(cluster, error, env);
   } finally {

@@ -26,6 +26,8 @@ export class Stint {
   private readonly subject: Op;
   private readonly outbox: Outbox;
   private working?: Promise<Fact[]>;
+  private checkpoints?: Checkpoints;
+  private closed = false;
 
   constructor(
     private readonly replica: Replica,
@@ -44,6 +46,11 @@ export class Stint {
     await Promise.allSettled([this.working]);
   }
 
+  /** Halts it unless the workflow still counts on it. */
+  verify(): void {
+    if (!this.closed) this.replica.reporter.post(this.outbox);
+  }
+
   private async run(): Promise<OpReport> {
     const { site, reporter, state } = this.replica;
     const { signal } = this.controls.drain;
@@ -58,7 +65,10 @@ export class Stint {
       });
     } catch (error) {
       this.outbox.report.pause ??= describeFault(error, site);
+      const saved = this.checkpoints?.latest;
+      if (saved) facts.unshift({ type: "op.saved", ...saved });
     }
+    this.closed = true;
     site.draining.removeEventListener("abort", drain);
     const report = await reporter.close(this.outbox);
     return { ...report, facts: [...report.facts, ...facts] };
@@ -84,6 +94,7 @@ export class Stint {
       await worktrees?.adopt({ agentId: op.agent.id, opId: op.id }, work);
     }
     const checkpoints = new Checkpoints(replica, op, this.ticket, worktrees);
+    this.checkpoints = checkpoints;
     memory.keep = () => checkpoints.save();
     const returned = await outfit.runner.run(op, worker, this.controls, this.ledgerFor(memory, checkpoints));
     const saved = await checkpoints.last(returned.commit);
@@ -104,6 +115,7 @@ export class Stint {
         if (memory.task.replies > 0 || memory.bookmark) await checkpoints.save();
         return this.reserve(request);
       },
+      isTaken: async () => (await reporter.ask(outbox)).kind === "stale" && !reporter.orphaned,
       pause: (reason) => {
         outbox.report.pause ??= reason;
         reporter.post(outbox);
