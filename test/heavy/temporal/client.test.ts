@@ -34,7 +34,12 @@ async function held() {
     return "From b.";
   }, CHAIN);
   onTestFinished(released.open);
-  return { ...place, reached: reached.promise, release: released.open };
+  const tellTemporal = async (verb: string) => {
+    const { run_id } = await showRun("last", place.options);
+    const args = ["workflow", verb, "--address", place.temporal, "--workflow-id", `covey-${run_id}`];
+    execFileSync(program("temporal"), args, { env: place.env });
+  };
+  return { ...place, reached: reached.promise, release: released.open, tellTemporal };
 }
 
 /** Resolves once the process has written this to standard error. */
@@ -112,40 +117,46 @@ describe("a run outlives its client", () => {
 });
 
 describe("stopping and going on", () => {
-  test.for(["covey cancel", "Ctrl-C"])("%s closes the request in flight, and a resume goes on", async (how) => {
-    const { start, client, reached, release, server } = await held();
-    const first = start("run", "plan.json");
-    await reached;
-    if (how === "Ctrl-C") first.child.kill("SIGINT");
-    else expect((await client("cancel", "last")).stderr).toContain("is cancelled");
-    expect(await first).toMatchObject({ code: 130, stderr: expect.stringContaining(": cancelled after") });
-    await server.requests[2].closed;
+  test.for(["covey cancel", "Ctrl-C", "Temporal's cancel"])(
+    "%s closes the request in flight, and a resume goes on",
+    async (how) => {
+      const { start, client, reached, release, server, tellTemporal } = await held();
+      const first = start("run", "plan.json");
+      await reached;
+      if (how === "Ctrl-C") first.child.kill("SIGINT");
+      else if (how === "Temporal's cancel") await tellTemporal("cancel");
+      else expect((await client("cancel", "last")).stderr).toContain("is cancelled");
+      expect(await first).toMatchObject({ code: 130, stderr: expect.stringContaining(": cancelled after") });
+      await server.requests[2].closed;
 
-    release();
-    expect(await client("resume")).toMatchObject({ code: 0, stdout: "From b.\n" });
-    expect(server.requests.map(({ op, turn }) => op + turn)).toEqual(["a0", "b0", "b1", "b1"]);
-  });
+      release();
+      expect(await client("resume")).toMatchObject({ code: 0, stdout: "From b.\n" });
+      expect(server.requests.map(({ op, turn }) => op + turn)).toEqual(["a0", "b0", "b1", "b1"]);
+    },
+  );
 
   test("a workflow that was terminated shows as such, and is resumed from its last step", async () => {
-    const { start, client, reached, release, server, temporal, options, env } = await held();
+    const { start, client, reached, release, server, options, tellTemporal } = await held();
     const first = start("run", "plan.json");
     await reached;
     await expect.poll(async () => (await showRun("last", options)).usage.steps).toBe(2);
-    const { run_id } = await showRun("last", options);
-    const terminate = ["workflow", "terminate", "--address", temporal, "--workflow-id", `covey-${run_id}`];
-    execFileSync(program("temporal"), terminate, { env });
+    await tellTemporal("terminate");
     expect(await first).toMatchObject({ code: 1, stderr: expect.stringMatching(/interrupted.*was terminated/s) });
     expect((await client("runs", "--json")).json).toMatchObject([{ status: "interrupted" }]);
-
-    const resumed = client("resume", "--json");
     await server.requests[2].closed;
+
     release();
-    expect((await resumed).json).toMatchObject({
+    expect((await client("resume", "--json")).json).toMatchObject({
       status: "ok",
       result: "From b.",
       usage: { steps: 4, assumed_steps: 1 },
     });
     expect(server.requests.map(({ op, turn }) => op + turn)).toEqual(["a0", "b0", "b1", "b1"]);
+  });
+
+  test("a history of past runs that cannot be read stops no run", async () => {
+    const { options } = await project(() => "Done.", { ".covey/runs/.history.json/in-the-way": "" });
+    expect(await runPlan(planOf({ a: {} }), options)).toMatchObject({ status: "ok" });
   });
 
   test("two resumes at once do the work once", async () => {
@@ -216,6 +227,8 @@ describe("a project's files", () => {
     expect((await client("diff", "last", "--cwd", folder)).stdout).toMatch(/^diff .*b\.txt.*\+Saw uncommitted/s);
     expect((await client("apply", "last", "--cwd", folder)).stderr).toContain("Changed 1 file");
     expect(readFileSync(join(cwd, folder, "b.txt"), "utf8")).toBe("Saw uncommitted");
+    expect((await client("rm", "last", "--cwd", folder)).stderr).toContain(`still on ${json.branch}`);
+    expect(git("for-each-ref", "--format=%(refname)").match(/.*covey.*/g)).toEqual([`refs/heads/${json.branch}`]);
   });
 
   test("edits to a folder that is no repository wait for apply", async () => {

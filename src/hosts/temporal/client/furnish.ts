@@ -7,7 +7,7 @@ import { maxSteps } from "../../../engine/budget.js";
 import type { EventOf, Job } from "../../../engine/events.js";
 import type { Saved, StoredFiles } from "../../../engine/saved.js";
 import type { Settings } from "../../../engine/settings.js";
-import { historyPath } from "../../../store/history.js";
+import { History, historyPath } from "../../../store/history.js";
 import type { RunFolder } from "../../../store/runs.js";
 import { ArtifactCopy } from "../../../store/shared/artifact-copy.js";
 import type { SharedRun } from "../../../store/shared/shared-run.js";
@@ -54,7 +54,9 @@ export function storageAt(named: string, { dir }: Project): string {
 
 export function storeSetup(resumes: number, { dir, roles, config }: Project, shared: SharedRun): Promise<void> {
   const { models, aliases, fallback } = config;
-  const history = existsSync(historyPath(dir)) ? decode(readFileSync(historyPath(dir))) : undefined;
+  // It only guides estimates, so a run does without one that cannot be read.
+  const usable = existsSync(historyPath(dir)) && !new History(dir).damaged;
+  const history = usable ? decode(readFileSync(historyPath(dir))) : undefined;
   const setup: Setup = { roles: [...roles.values()], models, aliases, fallback, history };
   return shared.put(`setup/${resumes}`, JSON.stringify(setup));
 }

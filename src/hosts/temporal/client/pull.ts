@@ -57,6 +57,7 @@ export async function pull(folder: RunFolder, env: Env): Promise<Link> {
     if (whole || events.some(changesPlan)) {
       const { state } = readJournal(folder.journal);
       savePlan(state, folder);
+      // Its warning is dropped: any command may be the one that pulls the end, and only estimates are at stake.
       if (whole) learnFrom(state, folder.projectDir, since);
     }
     const next = { ...link, segments: link.segments + segments.length, end, since, whole };
