@@ -10,7 +10,7 @@ import { tempDir, writeFiles } from "../../support/files.js";
 import { barrier, type ServerRequest } from "../../support/model-server.js";
 import { artifact, call, planOf, project, write } from "../../support/project.js";
 import { cluster } from "./cluster.js";
-import { commitAll, filesIn, keyed, never, noticesOf, put, senderOf, shell } from "./scenes.js";
+import { commitAll, filesIn, keyed, noticesOf, put, senderOf, shell } from "./scenes.js";
 
 const covey = useCli();
 const files = { "a.txt": "base\n", "b.txt": "base\n" };
