@@ -69,7 +69,8 @@ function describe({ status, body }: Reply): string {
 function adviceOn(reply: Reply | string): string {
   if (typeof reply === "string") return ". Check AWS_ENDPOINT_URL and AWS_REGION.";
   if (reply.status === 404) return ". Create the bucket, or name another with --storage.";
-  return reply.status === 403 ? ". Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and what they may do." : "";
+  // Some servers do not admit that a bucket is missing.
+  return reply.status === 403 ? ". Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and that the bucket exists." : "";
 }
 
 /** No key of covey's holds a character that XML escapes. */
