@@ -218,6 +218,8 @@ export class Shift {
       // It has only so many tries.
       turn.outcome ??= await finishTurn(assignment, memory, host);
     }
+    // A turn may be the whole op, so what the agent is told has happened is kept now.
+    await memory.sync();
     const handed = (await this.open?.conversation.beforeResult?.()) ?? true;
     if (handed && !waiting) this.deliver(through);
     return accepted ? `${result} ${END_TURN}` : result;

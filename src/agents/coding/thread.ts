@@ -71,11 +71,18 @@ export class Thread {
     const { delivered, before } = this.mark;
     const news = this.memory.blocks.slice(Math.min(delivered, before ?? delivered));
     if (before !== undefined) news.unshift({ kind: "message", parts: [RETOLD] });
-    const text = news.map((block) => (block.kind === "message" ? block.parts.join("") : asText(block))).join("\n\n");
+    const told = news.map((block) => (block.kind === "message" ? block.parts.join("") : asText(block)));
+    const text = withPathsHere(told.join("\n\n"), context);
     if (Buffer.byteLength(text) <= LONGEST_PROMPT) return text || GO_ON;
     const { artifactRoot, folder } = context;
     const { path } = saveArtifact(artifactRoot, `${folder}/_prompt-${hashOf(text).slice(0, 8)}.md`, text);
     const gap = `[The middle is left out here. Read the whole message in ${join(artifactRoot, path)}.]`;
     return [head(text, PROMPT_END), gap, Buffer.from(text).subarray(-PROMPT_END).toString()].join("\n\n");
   }
+}
+
+/** What was said on another machine names the run's artifacts by the paths that they had there. */
+function withPathsHere(text: string, { runId, artifactRoot }: ToolContext): string {
+  const roots = new RegExp(`(?<=^|[\\s"])/[^\\s"]*?/runs/${runId}/artifacts(?=/)`, "g");
+  return text.replace(roots, (root) => (artifactRoot.endsWith(root) ? root : artifactRoot));
 }
