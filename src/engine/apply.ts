@@ -13,6 +13,7 @@ import {
   type Op,
   parentOf,
   type RunState,
+  runningMs,
   SYNTHESIS,
 } from "./state.js";
 import { answerWorker, dismissWorkers, keepStepsFor, releaseSteps, spawn, starvedWorkers } from "./swarm.js";
@@ -82,7 +83,6 @@ export function apply(state: RunState, event: Event): void {
       start(state, lookUp(state.ops, event.op), event);
       break;
     case "op.placed":
-      // Time in a queue is not the op's own.
       Object.assign(lookUp(state.ops, event.op), { model: event.model, startedAt: event.at });
       break;
     case "op.changed":
@@ -126,7 +126,12 @@ function endCheck(state: RunState, result: CheckResult | undefined): void {
 }
 
 function start(state: RunState, op: Op, { at, model }: EventOf<"op.started">): void {
-  Object.assign(op, { status: "running", begun: true, startedAt: at, model: model ?? op.model });
+  Object.assign(op, {
+    status: "running",
+    begun: true,
+    startedAt: model === undefined ? undefined : at,
+    model: model ?? op.model,
+  });
   takeSlot(state, op);
 }
 
@@ -149,7 +154,7 @@ function settle(state: RunState, op: Op, usage: Usage): void {
 /** Takes a running op off its slot. A step that it leaves in flight may have been billed. */
 function stop(state: RunState, op: Op): void {
   if (op.reservation) settle(state, op, inFull(op.reservation));
-  const ms = Math.max(0, state.lastAt - op.startedAt);
+  const ms = runningMs(state, op);
   op.activeMs += ms;
   op.attemptMs += ms;
   op.status = "pending";

@@ -5,7 +5,11 @@ export const Commit = z.string().regex(/^[0-9a-f]{40,64}$/);
 
 export const Path = z.string().refine((path) => path.split("/").every((part) => !["", ".", ".."].includes(part)));
 
-const StoredFile = z.object({ hash: z.string().regex(/^[0-9a-f]+$/), mtime: z.int() });
+const StoredFile = z.object({
+  hash: z.string().regex(/^[0-9a-f]+$/),
+  mtime: z.int(),
+  executable: z.boolean().optional(),
+});
 export type StoredFile = z.output<typeof StoredFile>;
 
 /** By path. Null is a file that was deleted. */

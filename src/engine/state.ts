@@ -130,7 +130,8 @@ export interface Op {
   /** The size of its conversation at its last step. */
   lastTokens: number;
   keptSteps: number;
-  startedAt: number;
+  /** Absent while it waits for a Temporal worker: that time is not its own. */
+  startedAt?: number;
   /** Time spent running: in all, and in this attempt. */
   activeMs: number;
   attemptMs: number;
@@ -263,7 +264,7 @@ export function addOp(state: RunState, spec: OpSpec): Op {
     requests: 0,
     lastTokens: 0,
     keptSteps: 0,
-    startedAt: 0,
+    startedAt: undefined,
     activeMs: 0,
     attemptMs: 0,
   };
@@ -282,6 +283,11 @@ export function lookUp<T>(map: ReadonlyMap<string, T>, id: string): T {
   const found = map.get(id);
   if (found === undefined) throw new Error(`"${id}" is not part of this run`);
   return found;
+}
+
+/** How long it has been at work since it last took a slot. */
+export function runningMs({ lastAt }: RunState, { status, startedAt = lastAt }: Op): number {
+  return status === "running" ? Math.max(0, lastAt - startedAt) : 0;
 }
 
 export function isFinished(op: Op): boolean {

@@ -1,6 +1,6 @@
 /** What a plan is likely to take, going by the project's past runs. */
 import { messageOf } from "../common/errors.js";
-import { isFinished, isPlanned, type Op, parentOf, type RunState, workersOf } from "../engine/state.js";
+import { isFinished, isPlanned, type Op, parentOf, type RunState, runningMs, workersOf } from "../engine/state.js";
 import { COST_PER_DOLLAR } from "../engine/usage.js";
 import { topologicalOrder } from "../plan/graph.js";
 import type { FlowPlan } from "../plan/schema.js";
@@ -71,7 +71,7 @@ export function remainingMs(state: RunState): number | undefined {
   for (const op of state.ops.values()) {
     if (isFinished(op) || !isPlanned(op)) continue;
     if (op.expectedMs === undefined) return undefined;
-    const done = Math.min(op.expectedMs, op.activeMs + (op.status === "running" ? state.lastAt - op.startedAt : 0));
+    const done = Math.min(op.expectedMs, op.activeMs + runningMs(state, op));
     path = Math.max(path, op.rank - done);
     work += op.expectedMs - done;
   }
@@ -91,7 +91,7 @@ function takenBy(op: Op): Taken {
 /** Learns from the ops that were finished, and not reused, since `since`. Gives a warning if that cannot be saved. */
 export function learnFrom(state: RunState, projectDir: string, since: number): string | undefined {
   const done = [...state.ops.values()].flatMap((op) => {
-    if (op.status !== "ok" || parentOf(op) || op.reused || !op.model || op.startedAt < since) return [];
+    if (op.status !== "ok" || parentOf(op) || op.reused || !op.model || (op.startedAt ?? 0) < since) return [];
     return { role: op.agent.role, model: op.model, op: isPlanned(op) ? op : undefined, taken: takenBy(op) };
   });
   try {

@@ -15,6 +15,7 @@ import { refuseUnknown } from "./session.js";
 export function resume(run: string, options: ResumeOptions = {}): Run {
   return watchable(async (progress) => {
     refuseUnknown(options);
+    if ("dryRun" in options && options.dryRun) throw new CoveyError("Only flow takes dryRun. A resume runs the plan.");
     const project = await openProject(options);
     for (const warning of project.warnings) progress.notice("warning", warning);
     const folder = findRunFolder(project.dir, run);

@@ -23,6 +23,10 @@ export function startRun(
     for (const role of Object.keys(options.roleModels ?? {})) roleNamed(project.roles, role);
     const described = await describe({ project, settings, depth: inheritedDepth(project.env), warn });
     const start: Start = "job" in described ? described : { job: described };
+    // Ignored, either would have the caller pay for work that they meant not to.
+    const { dryRun, reuse } = options as StartOptions & Pick<Job, "dryRun" | "reuse">;
+    if (dryRun && !start.job.dryRun) throw new CoveyError("Only flow takes dryRun. To check a plan, use validatePlan.");
+    if (reuse !== undefined && !start.job.reuse) throw new CoveyError("Only runPlan takes reuse.");
     if (start.job.depth >= settings.maxDepth) {
       throw new CoveyError(
         `This run would be at depth ${start.job.depth}, and the max depth is ${settings.maxDepth}. ` +

@@ -1,7 +1,8 @@
-import { readlinkSync, rmSync, symlinkSync } from "node:fs";
+import { readlinkSync, symlinkSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "../common/errors.js";
 import { identify } from "../common/process-identity.js";
+import { removeFile } from "../workspace/files.js";
 
 const POLL_MS = 20;
 
@@ -18,12 +19,12 @@ export async function exclusively<Result>(path: string, work: () => Promise<Resu
     const held = holderAt(path);
     if (held === undefined) continue;
     if (held === holder(Number.parseInt(held, 10))) await sleep(POLL_MS);
-    else if (held === holderAt(path)) rmSync(path, { force: true });
+    else if (held === holderAt(path)) removeFile(path);
   }
   try {
     return await work();
   } finally {
-    rmSync(path, { force: true });
+    removeFile(path);
   }
 }
 

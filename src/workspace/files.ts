@@ -54,14 +54,23 @@ export function writeAtomically(path: string, content: string | Uint8Array): voi
   }
 }
 
+/** Removes a file or link, if it is there. On some releases of Node 24, `rmSync` leaves a link that leads nowhere. */
+export function removeFile(path: fs.PathLike): void {
+  try {
+    fs.unlinkSync(path);
+  } catch (error) {
+    if (!hasCode(error, "ENOENT")) throw error;
+  }
+}
+
 /** Removes a file or folder, if it is there, even one that a tool left read-only, as Go does with its modules. */
-export async function removeTree(path: string): Promise<void> {
+export async function removeTree(path: string | Buffer): Promise<void> {
   const remove = () => fs.promises.rm(path, { recursive: true, force: true, maxRetries: 3 });
   try {
     await remove();
   } catch (error) {
     if (!hasCode(error, "EACCES")) throw error;
-    await promisify(execFile)("/bin/chmod", ["-R", "u+rwX", path]);
+    await promisify(execFile)("/bin/chmod", ["-R", "u+rwX", String(path)]);
     await remove();
   }
 }

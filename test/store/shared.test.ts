@@ -28,6 +28,9 @@ test("a folder holds each run apart, gives its journal up to the first gap, and 
   expect((await one.segmentsFrom(2)).map((segment) => Number(segment.toString()))).toEqual(numbers.slice(2));
   await expect(other.get("journal/0")).rejects.toThrow(/covey-r10\/journal\/0 is not there.*--storage/);
 
+  expect([await one.create("journal/70", "first"), await one.create("journal/70", "late")]).toEqual([true, false]);
+  expect(String(await one.get("journal/70"))).toBe("first");
+
   const hash = await other.putBlob(Buffer.from("whole"));
   writeFileSync(join(root, "covey-r10/blobs", hash), "who");
   await expect(other.getBlob(hash)).rejects.toThrow("is damaged");

@@ -2,7 +2,7 @@
  * Gemini CLI, over ACP. Effort and much else can be set only in its settings, so its home is the agent's desk,
  * which borrows the user's login.
  */
-import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { jsonrepair } from "jsonrepair";
 import * as z from "zod";
@@ -10,6 +10,7 @@ import { type Env, homeDir } from "../../common/env.js";
 import { messageOf } from "../../common/errors.js";
 import type { Effort } from "../../common/levels.js";
 import { decode } from "../../common/text.js";
+import { removeFile } from "../../workspace/files.js";
 import { type Driver, Fault, type Launch, SERVER_NAME } from "./driver.js";
 
 const KEYS = ["GEMINI_API_KEY", "GOOGLE_API_KEY"];
@@ -94,7 +95,7 @@ function furnish({ desk, env, grants }: Launch, settings: object): string {
   writeFileSync(join(folder, "settings.json"), JSON.stringify(settings));
   for (const name of BORROWED) {
     const [link, target] = [join(folder, name), join(userFolder(env), name)];
-    rmSync(link, { force: true });
+    removeFile(link);
     if (existsSync(target)) symlinkSync(target, link);
     // An empty one ends its search for variables, which would go on into the project.
     else if (name === ".env") writeFileSync(link, "");

@@ -5,7 +5,8 @@
 import type { StepRequest } from "../../engine/budget.js";
 import type { Cap, CheckResult, Event, Fact } from "../../engine/events.js";
 import type { Usage } from "../../engine/usage.js";
-import type { PlanPreview, PreviewChoice } from "../options.js";
+import type { PlanPreview } from "../options.js";
+import type { Attendance, Reply } from "./messages.js";
 
 export const WORKFLOW = "covey";
 export const workflowId = (runId: string) => `covey-${runId}`;
@@ -32,13 +33,6 @@ export interface RunAt {
   segments: number;
 }
 
-/** What the user at the client can be asked. */
-export interface Attendance {
-  ask: boolean;
-  confirm: boolean;
-  preview: boolean;
-}
-
 /** The workflow's input. */
 export interface Opening {
   /** First, so that a worker's codec sees at a glance that it must add the `journal`. */
@@ -61,8 +55,18 @@ export interface Carried {
   fault?: string;
   /** Questions that the user has left open. */
   left: string[];
+  refused?: string;
+  workers: WorkerRecord;
+}
+
+/** What a workflow has learnt of its workers. */
+export interface WorkerRecord {
   /** By sender, the number of the last report that was taken. */
   heard: Record<string, number>;
+  /** Those that fell silent, and have claimed no op since. */
+  gone: string[];
+  /** How often each op, and the run's check, was lost with its worker. */
+  losses: [string, number][];
 }
 
 /** The workflow's result. */
@@ -75,16 +79,6 @@ export interface Closing {
 }
 
 export type Prompt = { kind: "confirm"; message: string } | { kind: "preview"; preview: PlanPreview };
-export type Reply = boolean | PreviewChoice;
-
-/** Signals, by name. */
-export interface Messages {
-  /** With no `answer`, the user leaves the question open. */
-  answer: { run: RunRef; id: string; answer?: string };
-  cancel: { run: RunRef };
-  attend: { run: RunRef; attendance: Attendance };
-  reply: { run: RunRef; prompt: string; reply: Reply };
-}
 
 export const PROMPT_QUERY = "prompt";
 export interface Prompting {
@@ -123,8 +117,8 @@ export interface Report {
 export type Done<Result> = { run?: RunRef } & (({ fault?: undefined } & Result) | { fault: string });
 
 export interface Activities {
-  /** With `first`, resolves to false if another segment has that number. */
-  saveSegment(input: { run: RunRef; index: number; events: Event[]; first: boolean }): Promise<boolean>;
+  /** Resolves to false if another segment has that number. */
+  saveSegment(input: { run: RunRef; index: number; events: Event[] }): Promise<boolean>;
   /** With `rejoin`, only waits for an op that the worker already has. The report ends with `op.returned`. */
   runOp(input: RunAt & { op: string; ticket: number; rejoin: boolean }): Promise<{ run?: RunRef; report?: OpReport }>;
   /** What a lost op had saved, and the usage of `step` if that includes its reply. */

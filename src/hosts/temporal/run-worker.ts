@@ -30,8 +30,9 @@ export interface WorkerOptions extends ProjectOptions {
 
 const OPTIONS = "cwd env temporal storage access concurrency model mcpConfig download signal log".split(" ");
 
-/** The keys to a bucket, and what would send a covey that an agent starts to the cluster. */
-const WITHHELD = /^(AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN)|COVEY_(TEMPORAL|STORAGE))$/;
+/** The keys to a bucket, headers that may hold one to the cluster, and what would send a covey that an agent starts to the cluster. */
+const WITHHELD =
+  /^(AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN)|TEMPORAL_GRPC_META_.*|COVEY_(TEMPORAL|STORAGE))$/;
 
 /** Works on a Temporal cluster's runs, with this machine's keys and coding agents, until `signal` fires. */
 export async function runWorker(options: WorkerOptions): Promise<void> {

@@ -5,7 +5,6 @@ import { Commit, Path, Saved, StoredFiles } from "../../engine/saved.js";
 import { ModelConfig } from "../../models/config.js";
 
 export const Seed = z.object({
-  /** Its pack is stored as that of the snapshot. */
   project: z.object({
     snapshot: Commit,
     fork: Commit.optional(),

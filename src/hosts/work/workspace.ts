@@ -1,4 +1,5 @@
 /** Where ops work on the project: each agent in a git worktree of its own, or in place, one writer at a time. */
+import { randomUUID } from "node:crypto";
 import { type Placement, reachOf } from "../../agents/assign.js";
 import { CoveyError } from "../../common/errors.js";
 import type { Access } from "../../common/levels.js";
@@ -133,7 +134,8 @@ export class Workspace {
   async check(command: string, signal: AbortSignal): Promise<CheckResult | undefined> {
     const { state } = this.at;
     const { project } = this.session;
-    const owner = { runId: state.id, opId: CHECKER };
+    // Its own, as a worker that was given up on may still be ending an earlier check on this machine.
+    const owner = { runId: state.id, opId: `${CHECKER}-${randomUUID()}` };
     try {
       const commit = state.joined?.commit;
       const worktrees = await this.worktrees();

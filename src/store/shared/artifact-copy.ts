@@ -18,7 +18,8 @@ import type { SharedRun } from "./shared-run.js";
 const TRANSFERS_AT_ONCE = 16;
 
 const folderIn = (path: string) => path.split("/", 1)[0] ?? "";
-const same = (a: StoredFile | undefined, b: StoredFile | undefined) => a?.hash === b?.hash && a?.mtime === b?.mtime;
+const same = (a: StoredFile | undefined, b: StoredFile | undefined) =>
+  a?.hash === b?.hash && a?.mtime === b?.mtime && a?.executable === b?.executable;
 
 export class ArtifactCopy {
   /** By folder, then by path. */
@@ -56,7 +57,7 @@ export class ArtifactCopy {
       let file = this.known(path);
       if (now && !file) {
         const content = readFileSync(join(this.root, path));
-        file = { hash: hashOf(content), mtime: now.mtime };
+        file = { hash: hashOf(content), mtime: now.mtime, executable: now.executable };
         if (file.hash !== stored.get(path)?.hash) await this.shared.putBlob(content);
         this.seen.set(path, { stamp: now.stamp, file });
       }
@@ -75,7 +76,7 @@ export class ArtifactCopy {
       const target = join(this.root, path);
       rmSync(target, { recursive: true, force: true });
       mkdirSync(dirname(target), { recursive: true });
-      writeFileSync(target, content);
+      writeFileSync(target, content, { mode: file.executable ? 0o777 : 0o666 });
       // By its time, an op tells a file that it wrote from one that was there before.
       utimesSync(target, file.mtime / 1000, file.mtime / 1000);
       this.seen.set(path, { stamp: this.look(path)?.stamp ?? "", file });
@@ -93,11 +94,15 @@ export class ArtifactCopy {
     return seen?.stamp === this.look(path)?.stamp ? seen?.file : undefined;
   }
 
-  private look(path: string): { stamp: string; mtime: number } | undefined {
+  private look(path: string): ({ stamp: string } & Omit<StoredFile, "hash">) | undefined {
     const target = join(this.root, path);
     const stats = existsSync(target) ? lstatSync(target) : undefined;
     if (!stats?.isFile()) return undefined;
-    return { stamp: `${stats.ino}:${stats.size}:${stats.ctimeMs}`, mtime: Math.round(stats.mtimeMs) };
+    return {
+      stamp: `${stats.ino}:${stats.size}:${stats.ctimeMs}`,
+      mtime: Math.round(stats.mtimeMs),
+      executable: stats.mode & 0o100 ? true : undefined,
+    };
   }
 
   private list(folder: string): string[] {

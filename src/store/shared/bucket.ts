@@ -28,18 +28,18 @@ export function bucketStorage(location: string, env: Env): Storage {
   const sessionToken = env.AWS_SESSION_TOKEN || undefined;
   const client = new AwsClient({ accessKeyId, secretAccessKey, sessionToken, region, service: "s3", retries: 0 });
 
-  const once = async (method: string, target: string, body?: Uint8Array | string): Promise<Reply> => {
-    const response = await client.fetch(root + target, { method, body });
+  const once = async (method: string, target: string, body?: Uint8Array | string, headers = {}): Promise<Reply> => {
+    const response = await client.fetch(root + target, { method, body, headers });
     return { status: response.status, body: Buffer.from(await response.arrayBuffer()) };
   };
-  /** Resolves to undefined for a key that is not there. */
+  /** Resolves to undefined for a key that is not there, or that is and must not be. */
   const send = async (...request: Parameters<typeof once>): Promise<Buffer | undefined> => {
     for (let tries = 1; ; tries++) {
       const reply = await once(...request).catch((error: Error) => `${messageOf(error.cause ?? error)} (${endpoint})`);
       if (typeof reply !== "string" && reply.status < 300) return reply.body;
       const fault = typeof reply === "string" ? reply : describe(reply);
-      if (fault.startsWith("NoSuchKey")) return undefined;
-      const passing = typeof reply === "string" || reply.status >= 500 || reply.status === 429;
+      if (/^(NoSuchKey|PreconditionFailed)/.test(fault)) return undefined;
+      const passing = typeof reply === "string" || reply.status >= 500 || [409, 429].includes(reply.status);
       if (!passing || tries === MOST_TRIES) throw new Error(fault + adviceOn(reply));
       await sleep(100 * 2 ** tries);
     }
@@ -50,6 +50,7 @@ export function bucketStorage(location: string, env: Env): Storage {
     async put(key, value) {
       await send("PUT", `${path}/${key}`, value);
     },
+    create: async (key, value) => (await send("PUT", `${path}/${key}`, value, { "if-none-match": "*" })) !== undefined,
     async removeFolder(key) {
       const query = new URLSearchParams({ "list-type": "2", prefix: `${path}/${key}/`.slice(1) });
       for (let more = true; more; ) {

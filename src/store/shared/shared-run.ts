@@ -21,6 +21,8 @@ type Key =
   | `setup/${number}`
   /** By ticket: an op's latest checkpoint, and the pieces of its transcript. */
   | `ops/${number}/${"saved" | number}`
+  /** Git packs. */
+  | "snapshot"
   | `commits/${string}`
   /** By hash: artifacts, and what is kept out of Temporal's history. */
   | `blobs/${string}`;
@@ -53,6 +55,11 @@ export class SharedRun {
   async put(key: Key, value: Uint8Array | string): Promise<void> {
     if (value.length > LARGEST_VALUE) this.fail(`${key} is over the limit of ${LARGEST_VALUE / MB / 1024} GB.`);
     await this.storage.put(`${this.folder}/${key}`, value).catch(this.fail);
+  }
+
+  /** Resolves to false, and changes nothing, if the key is there. */
+  create(key: Key, value: string): Promise<boolean> {
+    return this.storage.create(`${this.folder}/${key}`, value).catch(this.fail);
   }
 
   /** Resolves to its hash. */

@@ -5,6 +5,8 @@ import { CoveyError, messageOf } from "../../common/errors.js";
 export interface Storage {
   get(key: string): Promise<Buffer | undefined>;
   put(key: string, value: Uint8Array | string): Promise<void>;
+  /** Resolves to false, and changes nothing, if the key is there. */
+  create(key: string, value: string): Promise<boolean>;
   removeFolder(key: string): Promise<void>;
 }
 

@@ -122,7 +122,7 @@ function swapIn(due: Change[], stage: string, repo: Repository): void {
     try {
       const existed = backUp(target, backup, entryAt(repo.top, path));
       if (to) put(join(stage, "new", path), target);
-      else fs.rmSync(target);
+      else fs.unlinkSync(target);
       undo.push(() => (existed ? put(backup, target) : remove(path, repo)));
     } catch (error) {
       for (const step of undo.reverse()) step();
@@ -154,7 +154,7 @@ function put(source: string, target: string): void {
 }
 
 function remove(path: string, repo: Repository): void {
-  fs.rmSync(join(repo.top, path));
+  fs.unlinkSync(join(repo.top, path));
   pruneAbove(path, repo);
 }
 

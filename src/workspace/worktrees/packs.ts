@@ -1,9 +1,10 @@
 /** Carries a run's snapshot and commits to a repository on another machine, as git packs. */
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { CoveyError } from "../../common/errors.js";
 import { defaultBase } from "../diff.js";
 import { removeTree } from "../files.js";
-import { git } from "../git.js";
+import { git, tryGit } from "../git.js";
 import { isIgnored } from "./open.js";
 import { ownGitDir, Repository, type RunPlace } from "./repository.js";
 import { takeSnapshot } from "./snapshot.js";
@@ -18,17 +19,31 @@ export interface PackedProject {
   shallow: string[];
 }
 
-/** Takes the run's snapshot. History is left out, unless the run builds on a `base`, which must merge with it. */
+/** Takes the run's snapshot. History is left out, but for what a `base` that the run builds on needs to merge. */
 export async function packProject(run: RunPlace, base?: string): Promise<{ project: PackedProject; pack: Buffer }> {
   const found = await Repository.find(run);
   const repo = found && !(await isIgnored(found)) ? found : await create(run, ["--bare", ownGitDir(run)], run.runDir);
   const snapshot = await takeSnapshot(repo);
   const fork = await repo.resolve(await defaultBase(repo.options));
   const tips = [...new Set([snapshot, fork ?? snapshot])];
-  const cut = join(repo.commonDir, "shallow");
-  const shallow = !base ? tips : existsSync(cut) ? readFileSync(cut, "utf8").split("\n").filter(Boolean) : [];
+  if (base && !(await repo.resolve(base))) {
+    throw new CoveyError(
+      "The earlier run's edits are not in the project's repository. Apply them, and start a new agent.",
+    );
+  }
+  const shallow = base ? await rootsJoining(snapshot, base, tips, repo) : tips;
   const pack = await packOf([...shallow.map((commit) => `--shallow ${commit}`), ...tips, base ?? snapshot], repo);
   return { project: { snapshot, fork, prefix: repo.prefix, shallow }, pack };
+}
+
+/** Where to cut history so that the two still meet. */
+async function rootsJoining(snapshot: string, base: string, tips: string[], repo: Repository): Promise<string[]> {
+  const meeting = await tryGit(["merge-base", snapshot, base], repo.options);
+  const walked = await repo.lines(["rev-list", "--boundary", snapshot, base, ...(meeting ? [`^${meeting}`] : [])]);
+  const edge = walked.filter((line) => line.startsWith("-")).map((line) => line.slice(1));
+  const cut = join(repo.commonDir, "shallow");
+  const already = existsSync(cut) ? readFileSync(cut, "utf8").split("\n").filter(Boolean) : [];
+  return [...new Set([...edge, ...[...tips, base].filter((commit) => !walked.includes(commit)), ...already])];
 }
 
 /** Makes a repository at `top` whose files are the snapshot's, uncommitted on top of the fork. */

@@ -5,7 +5,7 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as z from "zod";
-import { removeTree, writeAtomically } from "../files.js";
+import { removeFile, removeTree, writeAtomically } from "../files.js";
 import { copyIndex, type GitOptions, git, tryGit } from "../git.js";
 import { borrowedNames, lend, submodulesIn } from "./borrowed.js";
 import { workRef, workSubject } from "./branches.js";
@@ -82,7 +82,7 @@ export class Worktree {
   }
 
   async sweep(spared: ReadonlySet<string>): Promise<void> {
-    for (const name of await this.added()) if (!spared.has(name)) rmSync(pathOf(this.folder, name), { force: true });
+    for (const name of await this.added()) if (!spared.has(name)) removeFile(pathOf(this.folder, name));
   }
 
   async commit(opId: string): Promise<string> {
@@ -149,7 +149,7 @@ export class Worktree {
     await this.withIndex(async (options) => {
       await git(["read-tree", "--reset", "-u", commit], options);
       // What only the last op's .gitignore hid is not this op's work.
-      for (const name of await this.newFiles(options)) rmSync(pathOf(folder, name), { recursive: true, force: true });
+      for (const name of await this.newFiles(options)) await removeTree(pathOf(folder, name));
     });
     if (holder === undefined) await lend(repo, folder);
     await this.registration.reset(commit, this.index);

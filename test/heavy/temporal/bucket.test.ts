@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { AwsClient } from "aws4fetch";
 import { beforeAll, expect, test } from "vitest";
 import { resume, runPlan } from "../../../src/index.js";
+import { SharedRun } from "../../../src/store/shared/shared-run.js";
 import { useCli } from "../../support/cli.js";
 import { tempDir, writeFiles } from "../../support/files.js";
 import { barrier } from "../../support/model-server.js";
@@ -112,6 +113,12 @@ test("the project, context, artifacts and commits travel through a bucket, past 
   expect(readFileSync(join(site.cwd, "x.bin"), "latin1")).toBe("\0\xff\xfe");
   expect(await site.client("rm", "last")).toMatchObject({ code: 0 });
   expect(await objectsIn("team/")).toEqual({ "team/other": "Not covey's." });
+});
+
+test("a segment of the journal cannot be replaced", async () => {
+  const shared = new SharedRun("r1", STORAGE, aws);
+  expect([await shared.create("journal/1", "first"), await shared.create("journal/1", "late")]).toEqual([true, false]);
+  expect(String(await shared.get("journal/1"))).toBe("first");
 });
 
 test.for([

@@ -114,7 +114,7 @@ test("history holds no text and no key, and replays", async () => {
 
   if (!process.env.COVEY_RECORD_HISTORY) return;
   rmSync(FIXTURE, { recursive: true, force: true });
-  cpSync(storage, FIXTURE, { recursive: true, filter: (path) => !/\/(commits|setup|ops|seed)$/.test(path) });
+  cpSync(storage, FIXTURE, { recursive: true, filter: (path) => !/\/(commits|setup|ops|seed|snapshot)$/.test(path) });
   writeFileSync(
     join(FIXTURE, "histories.json"),
     `${JSON.stringify(histories.map((each) => JSON.parse(historyToJSON(each))))}\n`,

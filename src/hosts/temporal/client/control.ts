@@ -5,7 +5,8 @@ import type { RunState } from "../../../engine/state.js";
 import { type JournalReading, readJournal } from "../../../store/journal.js";
 import type { RunFolder } from "../../../store/runs.js";
 import { stillRunning } from "../../liveness.js";
-import { type Messages, workflowId } from "../protocol.js";
+import type { Messages } from "../messages.js";
+import { workflowId } from "../protocol.js";
 import { readLink } from "./link.js";
 import { pull, sharedOf } from "./pull.js";
 import { type Reach, refresh, withRemote } from "./reach.js";
@@ -18,7 +19,7 @@ const PATIENCE_MS = 45_000;
 export function sendToWorkflow<Name extends "answer" | "cancel">(
   folder: RunFolder,
   reach: Reach,
-  [name, message]: [Name, Omit<Messages[Name], "run">],
+  [name, message]: [Name, Messages[Name]],
   taken: (state: RunState) => boolean,
 ): Promise<void> {
   return withRemote(folder, reach, async (remote) => {

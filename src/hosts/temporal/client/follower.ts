@@ -13,11 +13,13 @@ import type { Progress } from "../../progress.js";
 import { type RunResult, resultOf, summariseQuestion } from "../../result.js";
 import { refusalOf } from "../../saved-plan.js";
 import { oneAtATime } from "../../session.js";
-import type { Attendance, Prompt, Reply } from "../protocol.js";
+import type { Attendance, Reply } from "../messages.js";
+import type { Prompt } from "../protocol.js";
 import { readLink } from "./link.js";
 import { pull } from "./pull.js";
 import type { Remote } from "./remote.js";
 
+const QUERY_MS = 30_000;
 const PULL_MS = 100;
 const LOOK_MS = 2000;
 /** A run outlasts its storage or its cluster being out of reach, and so does its client, for this long. */
@@ -50,6 +52,8 @@ export class Follower {
   /** What the user is being asked, or has been: questions and a review's prompts, by id. */
   private readonly asked = new Map<string, { controller: AbortController; isMoot(): boolean }>();
   private prompt?: string;
+  private readonly replied = new Set<string>();
+  private queryAt = 0;
   /** The workflow has yet to store its resume, so the journal tells of the last stop. */
   private resuming = false;
   private cancelled = false;
@@ -138,8 +142,12 @@ export class Follower {
     const { state, user, remote } = this;
     const idle = this.resuming || this.options.signal?.aborted || state.stopping !== undefined;
     const reviewed = !idle && state.proposal && !state.dryRun && (user.confirm || user.preview);
-    const pending = reviewed ? await remote.prompt(this.options.signal) : undefined;
+    // Each query costs a write to storage. While the user thinks, one is needed only to learn that another has replied.
+    const due = reviewed && Date.now() >= this.queryAt;
+    const pending = due ? await remote.prompt(this.options.signal) : undefined;
+    if (pending && !this.replied.has(pending.id)) this.queryAt = Date.now() + QUERY_MS;
     this.prompt = pending?.id ?? (reviewed ? this.prompt : undefined);
+    if (!reviewed) this.queryAt = 0;
     for (const { controller, isMoot } of this.asked.values()) if (idle || isMoot()) controller.abort();
     if (pending) {
       const { id, prompt } = pending;
@@ -148,7 +156,11 @@ export class Follower {
         id,
         () => this.prompt !== id,
         put,
-        (reply) => remote.send("reply", reply),
+        async (reply) => {
+          this.replied.add(id);
+          await remote.send("reply", reply);
+          this.queryAt = 0;
+        },
       );
     }
     for (const question of user.ask && !idle ? openQuestions(state) : []) {

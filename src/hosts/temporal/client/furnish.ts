@@ -64,7 +64,7 @@ export function storeSetup(resumes: number, { dir, roles, config }: Project, sha
 /** `folder` holds what the run starts with. */
 export async function storeRun(created: EventOf<"run.created">, folder: RunFolder, from: Project, shared: SharedRun) {
   const { project, pack } = await packProject(placeOf(folder, from), created.job.base);
-  await shared.put(`commits/${project.snapshot}`, pack);
+  await shared.put("snapshot", pack);
   const copy = new ArtifactCopy(folder.artifacts, shared);
   const artifacts: StoredFiles = {};
   for (const name of readdirSync(folder.artifacts)) Object.assign(artifacts, await copy.send(name));

@@ -25,7 +25,7 @@ export function activitiesOf(runs: Runs, site: Site): Activities {
     const result = resultOf(describeFault(error, site));
     if (!(error instanceof StorageError)) return { run, ...result };
     site.log("warning", `Run ${run.id}: ${error.message}`);
-    return result as Result & { run: RunRef };
+    return result;
   }
 
   /** A fault pauses the run with its cause. Temporal would only try again, in silence. */
@@ -44,14 +44,13 @@ export function activitiesOf(runs: Runs, site: Site): Activities {
   }
 
   const activities: Activities = {
-    async saveSegment({ run, index, events, first }) {
+    async saveSegment({ run, index, events }) {
       const feed = runs.feed(run);
       // A worker that reaches another folder under the same name must not start a second journal there.
       await feed.through(1);
       const text = JSON.stringify(events);
-      const there = first ? await feed.shared.find(`journal/${index}`) : undefined;
-      if (!there) await feed.shared.put(`journal/${index}`, text);
-      return !there || decode(there) === text;
+      const { shared } = feed;
+      return (await shared.create(`journal/${index}`, text)) || decode(await shared.get(`journal/${index}`)) === text;
     },
 
     async runOp({ op, ticket, rejoin, ...at }) {
@@ -66,14 +65,9 @@ export function activitiesOf(runs: Runs, site: Site): Activities {
       if (!rejoin && replica.placements.holds({ op, ticket }))
         replica.stints.set(ticket, new Stint(replica, op, ticket));
       const stint = replica.stints.get(ticket);
-      cancellation().addEventListener("abort", () => stint?.controls.halt(true));
-      const context = Context.current();
-      if (context.cancellationDetails?.cancelRequested) stint?.controls.halt(true);
+      on(cancellation("cancelRequested"), () => stint?.controls.halt(true));
       // The workflow has been terminated, has given up on this worker, or has only continued as new.
-      context.cancellationSignal.addEventListener(
-        "abort",
-        () => context.cancellationDetails?.notFound && stint?.verify(),
-      );
+      on(cancellation("notFound"), () => stint?.verify());
       return { run, report: await stint?.report };
     },
 
@@ -102,16 +96,22 @@ export function activitiesOf(runs: Runs, site: Site): Activities {
     checkWork: ({ command, ...at }) =>
       chore(at, async (_, { workspace }) => {
         requireAccess(site, "full", "The run's check");
-        return { result: await workspace.check(command, cancellation()) };
+        return { result: await workspace.check(command, cancellation("cancelRequested", "notFound", "timedOut")) };
       }),
   };
-  return Object.assign(activities, ...Object.entries(activities).map(([name, each]) => ({ [name]: beating(each) })));
+  return Object.assign(
+    activities,
+    ...Object.entries(activities).map(([name, each]) => ({ [name]: beating(each, runs) })),
+  );
 }
 
-function beating(activity: (input: unknown) => Promise<unknown>) {
-  return async (input: unknown) => {
+function beating(activity: (input: { run: RunRef }) => Promise<unknown>, runs: Runs) {
+  return async (input: { run: RunRef }) => {
     const context = Context.current();
-    const timer = setInterval(() => context.heartbeat(0), HEARTBEAT_MS);
+    const timer = setInterval(() => {
+      context.heartbeat();
+      runs.keep(input.run);
+    }, HEARTBEAT_MS);
     try {
       return await activity(input);
     } finally {
@@ -120,12 +120,16 @@ function beating(activity: (input: unknown) => Promise<unknown>) {
   };
 }
 
-/** Fires only when the workflow asks. An activity is also "cancelled" when its workflow continues as new. */
-function cancellation(): AbortSignal {
+/** Fires when the current activity is cancelled for one of these reasons. A worker that only drains is none of them. */
+function cancellation(...reasons: ("cancelRequested" | "notFound" | "timedOut")[]): AbortSignal {
   const context = Context.current();
   const controller = new AbortController();
-  const look = () => context.cancellationDetails?.cancelRequested && controller.abort();
-  context.cancellationSignal.addEventListener("abort", look);
-  look();
+  const holds = () => reasons.some((reason) => context.cancellationDetails?.[reason]);
+  on(context.cancellationSignal, () => holds() && controller.abort());
   return controller.signal;
+}
+
+function on(signal: AbortSignal, act: () => unknown): void {
+  if (signal.aborted) act();
+  else signal.addEventListener("abort", act);
 }

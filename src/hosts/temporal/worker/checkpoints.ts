@@ -33,14 +33,14 @@ export class Checkpoints {
   /** For the workflow to find, should this worker be lost. */
   save(): Promise<void> {
     return this.inTurn(async () => {
-      const saved = await this.store();
+      const saved = await this.store(this.latest?.work?.commit);
       const text = JSON.stringify(saved);
       if (text !== JSON.stringify(this.latest)) await this.replica.shared.put(`ops/${this.ticket}/saved`, text);
       this.latest = saved;
     });
   }
 
-  /** For the op's result to carry, with the commit that it hands on. */
+  /** For the op's result to carry, with the commit that it hands on. Every machine fetches that, so it is one pack. */
   last(commit: string | undefined): Promise<Saved> {
     return this.inTurn(async () => {
       if (commit) await this.replica.commits.send(commit, this.bases);
@@ -49,14 +49,14 @@ export class Checkpoints {
   }
 
   /** The transcript is read first, so that it never tells of a change which the files lack. */
-  private async store(): Promise<Saved> {
+  private async store(after?: string): Promise<Saved> {
     const { op, ticket } = this;
     const { shared, artifacts, commits } = this.replica;
     const { from, to, pieces } = this.transcript;
     const piece = existsSync(this.path) ? readFrom(this.path, to) : Buffer.alloc(0);
     const storeWork = async () => {
       const work = await this.worktrees?.checkpoint({ agentId: op.agent.id, opId: op.id });
-      if (work) await commits.send(work.commit, this.bases);
+      if (work) await commits.send(work.commit, this.bases, after);
       return work;
     };
     const [files, work] = await Promise.all([

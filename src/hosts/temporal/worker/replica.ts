@@ -57,7 +57,7 @@ export class Replica {
     const projectDir = join(top, project.prefix);
     const folder = makeRunFolder(projectDir, shared.id);
     const place = { projectDir, runDir: folder.dir, runId: shared.id, env: withoutKeys(site.project.env) };
-    const repo = await unpackProject(project, await shared.get(`commits/${project.snapshot}`), top, place);
+    const repo = await unpackProject(project, await shared.get("snapshot"), top, place);
     mkdirSync(repo.stateDir, { recursive: true });
 
     const commits = new Commits(repo, shared, [project.snapshot, created.job.base ?? project.snapshot]);

@@ -8,7 +8,8 @@ import type { PreviewChoice, User } from "../../options.js";
 import { preview } from "../../preview.js";
 import { review } from "../../review.js";
 import type { Session } from "../../session.js";
-import type { Attendance, Prompt, Reply } from "../protocol.js";
+import type { Attendance, Reply } from "../messages.js";
+import type { Prompt } from "../protocol.js";
 
 class Unanswered extends Error {
   constructor(readonly prompt: Prompt) {

@@ -35,6 +35,12 @@ export class Runs {
     return this.find(run).feed;
   }
 
+  /** Notes that the run is in use. */
+  keep({ id }: RunRef): void {
+    const known = this.known.get(id);
+    if (known) known.usedAt = Date.now();
+  }
+
   async replica({ run, segments }: RunAt): Promise<Replica> {
     const known = this.find(run);
     known.replica ??= Replica.open(run, known.feed, this.site).catch((error: unknown) => {

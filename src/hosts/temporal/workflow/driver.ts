@@ -4,12 +4,15 @@ import { CancellationScope, condition, isCancellation, setHandler, workflowInfo 
 import type { CheckResult, Ending, Fact, Stop } from "../../../engine/events.js";
 import { CANCELLED, decide, overrules, timedOut, timeLeft } from "../../../engine/scheduler.js";
 import { isOpen, openQuestions, type RunState } from "../../../engine/state.js";
+import { MESSAGES, type Messages } from "../messages.js";
 import * as protocol from "../protocol.js";
 import { causeOf, chores, onceOn } from "./activities.js";
 import { Ledger } from "./ledger.js";
 import { Ops } from "./ops.js";
 import { Review } from "./review.js";
 
+/** No op has this id. */
+const CHECK = "the check";
 const LULL_MS = 300;
 const LONGEST_LULL_WAIT_MS = 10_000;
 
@@ -32,11 +35,12 @@ export class Driver {
     this.ledger = new Ledger(opened);
     this.state = this.ledger.state;
     const pause = (reason: string) => this.stop({ status: "paused", reason }, false);
-    this.ops = new Ops(this.ledger, { pause, fail: this.fail }, carried?.heard ?? {});
+    this.ops = new Ops(this.ledger, { pause, fail: this.fail }, carried?.workers);
     this.review = new Review(this.ledger, attendance);
     this.left = new Set(carried?.left);
     this.aborting = carried?.aborting ?? false;
     this.fault = carried?.fault;
+    this.refused = carried?.refused;
   }
 
   run(): Promise<protocol.Closing> {
@@ -56,7 +60,8 @@ export class Driver {
       const ending = await this.loop();
       ledger.record({ type: "run.ended", ...(this.fault ? { status: "paused", reason: this.fault } : ending) });
       await ledger.saved();
-      return { run, refused: this.refused };
+      await condition(temporal.allHandlersFinished);
+      return { run, outdated: ledger.outdated, refused: this.refused };
     });
   }
 
@@ -70,9 +75,12 @@ export class Driver {
   }
 
   private listen(): void {
-    const on = <Name extends keyof protocol.Messages>(name: Name, take: (message: protocol.Messages[Name]) => void) =>
-      setHandler(temporal.defineSignal<[protocol.Messages[Name]]>(name), (message) => {
-        take(message);
+    const on = <Name extends keyof Messages>(name: Name, take: (message: Messages[Name]) => void) =>
+      setHandler(temporal.defineSignal<[unknown]>(name), (given) => {
+        // Anyone can send a signal by hand, and one that threw would stop the workflow for good.
+        const message = MESSAGES[name].safeParse(given ?? {}).data as Messages[Name] | undefined;
+        if (message) take(message);
+        else temporal.log.warn(`Ignored a malformed "${name}" signal`);
         this.stirred = true;
       });
     on("cancel", () => this.stop(CANCELLED, true));
@@ -83,7 +91,7 @@ export class Driver {
     });
     on("answer", ({ id, answer }) => {
       if (this.state.ending || !isOpen(this.state, id)) return;
-      if (typeof answer === "string") this.ledger.record({ type: "question.answered", id, answer });
+      if (answer !== undefined) this.ledger.record({ type: "question.answered", id, answer });
       else this.left.add(id);
     });
     setHandler(temporal.defineQuery<protocol.Prompting>(protocol.PROMPT_QUERY), () => ({
@@ -98,6 +106,7 @@ export class Driver {
   private async loop(): Promise<Ending> {
     const { state, ledger } = this;
     for (;;) {
+      if (ledger.outdated) return CANCELLED;
       if (this.isLong()) await this.continueAsNew();
       if (!state.stopping && timeLeft(state, Date.now()) <= 0) this.stop(timedOut(state), true);
       const decision = decide(state);
@@ -132,13 +141,15 @@ export class Driver {
       seen = this.ledger.recorded;
       await temporal.sleep(LULL_MS);
     }
+    await condition(temporal.allHandlersFinished);
     const { opens, unsaved } = this.ledger.handOver();
     const carried = {
       unsaved,
       aborting: this.aborting,
       fault: this.fault,
       left: [...this.left],
-      heard: this.ops.heard,
+      refused: this.refused,
+      workers: this.ops.handOver(),
     };
     const opening: protocol.Opening = { opens, run: opens.run, attendance: this.review.attendance, carried };
     return temporal.continueAsNew(opening);
@@ -183,6 +194,8 @@ export class Driver {
     } catch (error) {
       // A check whose worker was lost is still owed, so it runs again.
       if (!(error instanceof temporal.ActivityFailure && error.cause instanceof temporal.TimeoutFailure)) throw error;
+      const tooOften = this.ops.countLoss(CHECK);
+      if (tooOften) this.fail(`The run's check ${tooOften}, with the workers that ran it.`);
     } finally {
       ledger.record({ type: "check.ended", result });
     }

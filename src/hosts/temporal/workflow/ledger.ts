@@ -16,10 +16,9 @@ export class Ledger {
   readonly placements = new Placements();
   /** How many events this execution has recorded. */
   recorded = 0;
-  /** Another execution has stored the segment that this one began with. */
+  /** Another execution has stored a segment in place of one of this one's. */
   outdated = false;
   private stored: number;
-  private first: boolean;
   private readonly sealed: Event[][];
   private open: Event[] = [];
   private awaited = false;
@@ -27,7 +26,6 @@ export class Ledger {
   constructor({ run, journal, carried }: Opened) {
     this.run = run;
     this.stored = journal.length;
-    this.first = !carried;
     this.sealed = carried?.unsaved ?? [];
     const [created, ...events] = [...journal, ...this.sealed].flat();
     if (created?.type !== "run.created") throw new Error("the journal does not begin with a run");
@@ -62,8 +60,7 @@ export class Ledger {
         this.awaited = false;
       }
       const [events = []] = this.sealed;
-      this.outdated = !(await chores.saveSegment({ run: this.run, index: this.stored, events, first: this.first }));
-      this.first = false;
+      this.outdated = !(await chores.saveSegment({ run: this.run, index: this.stored, events }));
       this.sealed.shift();
       this.stored++;
     }

@@ -3,7 +3,15 @@ import { ActivityFailure, CancellationScope, isCancellation, TimeoutFailure, wor
 import { grant } from "../../../engine/budget.js";
 import type { Outcome } from "../../../engine/events.js";
 import { lookUp, type Op } from "../../../engine/state.js";
-import { type OpReport, ownQueue, type Report, type Ruling, SILENCE_MS, slotQueue } from "../protocol.js";
+import {
+  type OpReport,
+  ownQueue,
+  type Report,
+  type Ruling,
+  SILENCE_MS,
+  slotQueue,
+  type WorkerRecord,
+} from "../protocol.js";
 import { causeOf, chores, onceOn } from "./activities.js";
 import type { Ledger } from "./ledger.js";
 
@@ -17,15 +25,32 @@ export interface Stopper {
 
 export class Ops {
   private readonly scopes = new Map<string, CancellationScope>();
-  private readonly losses = new Map<Op, number>();
-  private readonly gone = new Set<string>();
+  private readonly heard: WorkerRecord["heard"];
+  private readonly gone: Set<string>;
+  private readonly losses: Map<string, number>;
   private readonly noticed = new Set<string>();
 
   constructor(
     private readonly ledger: Ledger,
     private readonly driver: Stopper,
-    readonly heard: Record<string, number>,
-  ) {}
+    known: WorkerRecord | undefined,
+  ) {
+    this.heard = known?.heard ?? {};
+    this.gone = new Set(known?.gone);
+    this.losses = new Map(known?.losses);
+  }
+
+  /** For the next execution. */
+  handOver(): WorkerRecord {
+    return { heard: this.heard, gone: [...this.gone], losses: [...this.losses] };
+  }
+
+  /** Counts a loss. Returns what to say once there have been too many. */
+  countLoss(key: string): string | undefined {
+    const losses = (this.losses.get(key) ?? 0) + 1;
+    this.losses.set(key, losses);
+    return losses >= MOST_LOSSES ? `was lost ${losses} times` : undefined;
+  }
 
   /** Records the op's start at once, and its return before resolving. */
   async run(op: Op): Promise<void> {
@@ -64,7 +89,7 @@ export class Ops {
   }
 
   /** A report that comes twice is ruled on again, and recorded once. */
-  hear({ sender, number, ops, notices }: Report): Ruling[] {
+  async hear({ sender, number, ops, notices }: Report): Promise<Ruling[]> {
     const { state, placements, record } = this.ledger;
     const fresh = number > (this.heard[sender] ?? 0);
     if (fresh) this.heard[sender] = number;
@@ -74,14 +99,21 @@ export class Ops {
       this.noticed.add(text);
     }
     if (fresh) for (const report of ops) if (placements.holds(report)) this.take(report);
-    return ops.map((report) => (placements.holds(report) ? this.rule(report) : { kind: "stale" }));
+    const rulings = ops.map((report): Ruling => (placements.holds(report) ? this.rule(report) : { kind: "stale" }));
+    // A resume reads only storage, so that must know of a claim or a step before the worker acts on it.
+    const claims = ops.some(({ facts }) => facts.some(({ type }) => type === "op.placed"));
+    if (claims || rulings.some(({ kind }) => kind === "reserved")) await this.ledger.saved();
+    return this.ledger.outdated ? [] : rulings;
   }
 
   private take({ facts, pause, fault }: OpReport): void {
     // First, so that an op which returns for this reason is not started again.
     if (fault) this.driver.fail(fault);
     if (pause) this.driver.pause(pause);
-    for (const fact of facts) this.ledger.record(fact);
+    for (const fact of facts) {
+      this.ledger.record(fact);
+      if (fact.type === "op.placed") this.gone.delete(fact.worker);
+    }
   }
 
   private rule({ op: id, want }: OpReport): Ruling {
@@ -124,10 +156,9 @@ export class Ops {
   private async lose(op: Op, worker: string | undefined, cause: string | undefined): Promise<void> {
     await this.recover(op.id);
     if (!cause || this.ledger.state.stopping) return this.end(op, { kind: "halted" });
-    const losses = (this.losses.get(op) ?? 0) + 1;
-    this.losses.set(op, losses);
+    const tooOften = this.countLoss(op.id);
     const what = `${worker ? `The worker ${worker}` : "A worker"} ${cause}`;
-    if (losses >= MOST_LOSSES) return this.end(op, { kind: "failed", error: `it was lost ${losses} times. ${what}.` });
+    if (tooOften) return this.end(op, { kind: "failed", error: `it ${tooOften}. ${what}.` });
     this.ledger.record({ type: "notice", level: "warning", message: `${what}, so "${op.id}" goes on with another.` });
     this.end(op, { kind: "halted" });
   }

@@ -1,7 +1,8 @@
 /** A plan's review. A worker carries it out, as it has the models, and the client puts its prompts to the user. */
 import { condition, uuid4 } from "@temporalio/workflow";
 import type { Fact } from "../../../engine/events.js";
-import type { Attendance, Messages, Prompting, Reply } from "../protocol.js";
+import type { Attendance, Messages, Reply } from "../messages.js";
+import type { Prompting } from "../protocol.js";
 import { chores } from "./activities.js";
 import type { Ledger } from "./ledger.js";
 
