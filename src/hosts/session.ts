@@ -2,6 +2,7 @@
 
 import { setMaxListeners } from "node:events";
 import { resolve } from "node:path";
+import pLimit from "p-limit";
 import { CoveyError } from "../common/errors.js";
 import { didYouMean } from "../common/nearest.js";
 import type { Config } from "../config/load.js";
@@ -96,13 +97,10 @@ export async function connectServers({ servers = {}, project, progress, signal }
 }
 
 export function oneAtATime(user: User): User {
-  let last: Promise<unknown> = Promise.resolve();
+  const limit = pLimit(1);
   const inTurn = <Subject, Reply>(prompt: (subject: Subject, signal: AbortSignal) => Promise<Reply>, moot: Reply) => {
-    return (subject: Subject, signal: AbortSignal) => {
-      const reply = last.then(() => (signal.aborted ? moot : prompt.call(user, subject, signal)));
-      last = Promise.allSettled([reply]);
-      return reply;
-    };
+    return (subject: Subject, signal: AbortSignal) =>
+      limit(() => (signal.aborted ? moot : prompt.call(user, subject, signal)));
   };
   return {
     ask: user.ask && inTurn(user.ask, undefined),

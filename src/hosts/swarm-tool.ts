@@ -1,4 +1,5 @@
 /** `swarm_spawn` for an agent that covey does not run. */
+import pLimit from "p-limit";
 import type * as z from "zod";
 import { DEFAULT_SWARM_CONCURRENCY } from "../engine/queue.js";
 import { Settings } from "../engine/settings.js";
@@ -31,7 +32,7 @@ type Allowance = Pick<Settings, (typeof CAPS)[number] | "maxGoals" | "swarmConcu
 export function swarmTool(options: RunSwarmOptions = {}): SwarmTool {
   checkReportsOnly(options);
   let allowance: Allowance | undefined;
-  let last: Promise<unknown> = Promise.resolve();
+  const inTurn = pLimit(1);
 
   async function spawn(goals: string[], context: string | undefined, signal: AbortSignal) {
     allowance ??= await allowanceOf(options);
@@ -59,9 +60,7 @@ export function swarmTool(options: RunSwarmOptions = {}): SwarmTool {
     caps,
     ({ goals, context }, call: { abortSignal?: AbortSignal }) => {
       const signal = AbortSignal.any([call.abortSignal ?? [], options.signal ?? []].flat());
-      const reports = last.then(() => spawn(goals, context, signal));
-      last = Promise.allSettled([reports]);
-      return reports;
+      return inTurn(() => spawn(goals, context, signal));
     },
   );
   return { description, inputSchema: input, execute: run };

@@ -1,6 +1,7 @@
 /** A worktree for each agent that edits. Every method can be repeated, also after a crash at any moment. */
 import { existsSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
+import pLimit, { type LimitFunction } from "p-limit";
 import { removeTree } from "../files.js";
 import { tryGit } from "../git.js";
 import { borrow } from "./borrowed.js";
@@ -124,10 +125,10 @@ function namesIn(folder: string): string[] {
 
 /** Work under one key runs in the order asked. A failure goes to its own caller and does not hold up the next. */
 function queues() {
-  const last = new Map<string, Promise<unknown>>();
+  const limits = new Map<string, LimitFunction>();
   return <T>(key: string, work: () => Promise<T>): Promise<T> => {
-    const result = (last.get(key) ?? Promise.resolve()).then(work, work);
-    last.set(key, result);
-    return result;
+    const limit = limits.get(key) ?? pLimit(1);
+    limits.set(key, limit);
+    return limit(work);
   };
 }

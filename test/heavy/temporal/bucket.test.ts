@@ -116,7 +116,7 @@ test("the project, context, artifacts and commits travel through a bucket, past 
 });
 
 test("a segment of the journal cannot be replaced", async () => {
-  const shared = new SharedRun("r1", STORAGE, aws);
+  const shared = new SharedRun("r1", "s3://runs/once", aws);
   expect([await shared.create("journal/1", "first"), await shared.create("journal/1", "late")]).toEqual([true, false]);
   expect(String(await shared.get("journal/1"))).toBe("first");
 });
