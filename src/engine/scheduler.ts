@@ -39,6 +39,11 @@ export function decide(state: RunState): Decision {
 
 export const CANCELLED: Stop = { status: "cancelled", reason: "It was cancelled." };
 
+/** Whether a run that ends so has come to its result, and is not expected to go on. */
+export function isFinal({ status }: Ending): boolean {
+  return status === "ok" || status === "failed" || status === "rejected";
+}
+
 export function timedOut({ settings }: RunState): Stop {
   return { status: "paused", reason: `The run reached its --timeout of ${settings.timeout} s.` };
 }

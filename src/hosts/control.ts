@@ -1,11 +1,13 @@
 /** What can be done to a run on either host: answer it, cancel it, delete it. */
 import { rmSync } from "node:fs";
 import { isOpen } from "../engine/state.js";
+import { sendToOwner } from "../store/inbox.js";
 import { readJournal } from "../store/journal.js";
+import { liveOwner } from "../store/lock.js";
 import { findRunFolder } from "../store/runs.js";
 import { endProcesses } from "../workspace/processes.js";
 import { isLive, isOnTemporal } from "./liveness.js";
-import { answerHere, cancelHere, lockToRemove } from "./local/control.js";
+import { cancelHere, lockToRemove } from "./local/control.js";
 import type { ProjectOptions } from "./options.js";
 import { placeOf } from "./place.js";
 import { projectDir } from "./project.js";
@@ -22,15 +24,16 @@ export async function answerRun(
   options: ProjectOptions = {},
 ): Promise<boolean> {
   const folder = findRunFolder(projectDir(options), run);
-  if (!isOnTemporal(folder)) return answerHere(folder, id, answer);
-  const { sendToWorkflow } = await onTemporal();
+  const temporal = isOnTemporal(folder) ? await onTemporal() : undefined;
   for (let sent = false; ; sent = true) {
-    const live = await isLive(folder, options);
+    const owner = liveOwner(folder);
+    const live = temporal ? await isLive(folder, options) : owner !== undefined;
     const { state } = readJournal(folder.journal);
     if (sent && state.questions.get(id)?.answer === answer) return true;
     checkAnswer(state, id, answer);
     if (!live) return false;
-    await sendToWorkflow(folder, options, ["answer", { id, answer }], (now) => !isOpen(now, id));
+    if (temporal) await temporal.sendToWorkflow(folder, options, ["answer", { id, answer }], (now) => !isOpen(now, id));
+    else if (owner) await sendToOwner(folder, owner, { kind: "answer", id, answer });
   }
 }
 

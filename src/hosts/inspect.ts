@@ -4,12 +4,10 @@ import { textOf } from "../agents/memory.js";
 import { CoveyError } from "../common/errors.js";
 import type { Effort } from "../common/levels.js";
 import { didYouMean } from "../common/nearest.js";
-import type { RunState } from "../engine/state.js";
 import { readJournal } from "../store/journal.js";
-import { liveOwner } from "../store/lock.js";
-import { findRunFolder, listRunFolders, type RunFolder } from "../store/runs.js";
+import { findRunFolder, listRunFolders } from "../store/runs.js";
 import { type Entry, readTranscript } from "../store/transcript.js";
-import { faultOf, isLive, isOnTemporal } from "./liveness.js";
+import { faultOf, isLive, isOnTemporal, readRun } from "./liveness.js";
 import type { ProjectOptions } from "./options.js";
 import { openProject, projectDir } from "./project.js";
 import { type RunResult, type RunSummary, resultOf, summariseRun } from "./result.js";
@@ -17,18 +15,11 @@ import { type RunResult, type RunSummary, resultOf, summariseRun } from "./resul
 /** Each run whose cluster is down takes seconds to give up on. */
 const LOOKS_AT_ONCE = 16;
 
-async function look(folder: RunFolder, options: ProjectOptions): Promise<{ state: RunState; live: boolean }> {
-  // An owner may end, or take over, while the journal is being read.
-  const wasLive = await isLive(folder, options);
-  const { state } = readJournal(folder.journal);
-  return { state, live: wasLive || liveOwner(folder) !== undefined };
-}
-
 /** Newest first. A run that cannot be read is named in `warnings`. */
 export async function listRuns(options: ProjectOptions = {}): Promise<{ runs: RunSummary[]; warnings: string[] }> {
   const listed = await pLimit(LOOKS_AT_ONCE).map(listRunFolders(projectDir(options)).reverse(), async (folder) => {
     try {
-      const { state, live } = await look(folder, options);
+      const { state, live } = await readRun(folder, options);
       return { run: summariseRun(state, folder, live) };
     } catch (error) {
       if (!(error instanceof CoveyError)) throw error;
@@ -41,7 +32,7 @@ export async function listRuns(options: ProjectOptions = {}): Promise<{ runs: Ru
 /** `run` is an id, a unique prefix of one, or `last`. */
 export async function showRun(run: string, options: ProjectOptions = {}): Promise<RunResult> {
   const folder = findRunFolder(projectDir(options), run);
-  const { state, live } = await look(folder, options);
+  const { state, live } = await readRun(folder, options);
   return resultOf(state, folder, live);
 }
 

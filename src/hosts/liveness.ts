@@ -1,6 +1,7 @@
 /** Whether a run is going on, on either host. Ask before reading a run's folder. */
 import { existsSync } from "node:fs";
 import { CoveyError } from "../common/errors.js";
+import { type Following, type JournalReading, readJournal } from "../store/journal.js";
 import { liveOwner } from "../store/lock.js";
 import { findRunFolder, type RunFolder } from "../store/runs.js";
 import type { ProjectOptions } from "./options.js";
@@ -14,6 +15,18 @@ export function isOnTemporal(folder: RunFolder): boolean {
 export async function isLive(folder: RunFolder, options: ProjectOptions): Promise<boolean> {
   if (!isOnTemporal(folder)) return liveOwner(folder) !== undefined;
   return (await import("./temporal/client/reach.js")).refresh(folder, options);
+}
+
+/** A run's journal, up to date, and whether the run is going on. */
+export async function readRun(
+  folder: RunFolder,
+  options: ProjectOptions,
+  following?: Following,
+): Promise<JournalReading & { live: boolean }> {
+  // An owner may end, or take over, while the journal is being read.
+  const wasLive = await isLive(folder, options);
+  const reading = readJournal(folder.journal, following);
+  return { ...reading, live: wasLive || liveOwner(folder) !== undefined };
 }
 
 /** The folder of the run that `name` stands for, up to date. */

@@ -7,20 +7,8 @@ import { type Lock, liveOwner, lockRun } from "../../store/lock.js";
 import type { RunFolder } from "../../store/runs.js";
 import { endProcesses } from "../../workspace/processes.js";
 import { Progress } from "../progress.js";
-import { checkAnswer } from "../reopening.js";
 import { type RunSummary, summariseRun } from "../result.js";
 import { Ledger } from "./ledger.js";
-
-export async function answerHere(folder: RunFolder, id: string, answer: string): Promise<boolean> {
-  for (let sent = false; ; sent = true) {
-    const owner = liveOwner(folder);
-    const { state } = readJournal(folder.journal);
-    if (sent && state.questions.get(id)?.answer === answer) return true;
-    checkAnswer(state, id, answer);
-    if (!owner) return false;
-    await sendToOwner(folder, owner, { kind: "answer", id, answer });
-  }
-}
 
 export async function cancelHere(folder: RunFolder): Promise<RunSummary> {
   const owner = liveOwner(folder);

@@ -4,10 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { CoveyError, hasCode } from "../../common/errors.js";
 import type { Event, Verdict } from "../../engine/events.js";
 import { type Op, openQuestions, type RunState } from "../../engine/state.js";
-import { type Following, type JournalReading, readJournal } from "../../store/journal.js";
-import { liveOwner } from "../../store/lock.js";
+import type { Following, JournalReading } from "../../store/journal.js";
 import { findRunFolder, listRunFolders, type RunFolder } from "../../store/runs.js";
-import { faultOf, isLive, isOnTemporal } from "../liveness.js";
+import { faultOf, isLive, isOnTemporal, readRun } from "../liveness.js";
 import type { ProjectOptions } from "../options.js";
 import { projectDir } from "../project.js";
 import {
@@ -149,10 +148,8 @@ interface Look extends JournalReading {
 
 async function look(folder: RunFolder, options: ProjectOptions, following: Following): Promise<Look> {
   try {
-    // An owner may end, or take over, while the journal is being read.
-    const wasLive = await isLive(folder, options);
-    const reading = readJournal(folder.journal, following);
-    return { ...reading, summary: summariseRun(reading.state, folder, wasLive || liveOwner(folder) !== undefined) };
+    const { live, ...reading } = await readRun(folder, options, following);
+    return { ...reading, summary: summariseRun(reading.state, folder, live) };
   } catch (error) {
     throw hasCode(error, "ENOENT") ? new CoveyError(`Run ${folder.id} has been deleted.`) : error;
   }

@@ -9,20 +9,19 @@ export interface Span {
   to?: number;
 }
 
-function activityOf(op: Op, stopped: boolean, unplaced: boolean): Span["kind"] | undefined {
+function activityOf(op: Op, stopped: boolean): Span["kind"] | undefined {
   if (isFinished(op)) return undefined;
   // A question waits for its answer whether or not a process has the run.
   if (op.status === "pending" && unanswered(op).length > 0) return "answer";
   if (stopped) return undefined;
-  if (op.status === "running") return unplaced ? "slot" : "work";
+  // On Temporal, an op that has started may still wait in a task queue.
+  if (op.status === "running") return op.startedAt === undefined ? "slot" : "work";
   if (op.queued) return "slot";
   return op.begun && !op.starved ? "workers" : undefined;
 }
 
 export class Timeline {
   private readonly spans = new Map<Op, Span[]>();
-  /** The ids of the ops that wait in a Temporal task queue. They start with no model, as their worker picks that. */
-  private readonly unplaced = new Set<string>();
   private lastAt = 0;
 
   /** Takes an event that has just been applied, and the ops that it changed. */
@@ -36,12 +35,7 @@ export class Timeline {
       this.turn(op, "rate_limit", event.at - event.ms);
       this.turn(op, "work", event.at);
     }
-    if (event.type === "op.started" || event.type === "op.placed") {
-      if (event.model) this.unplaced.delete(event.op);
-      else this.unplaced.add(event.op);
-    }
-    const stopped = state.ending !== undefined;
-    for (const op of changed) this.turn(op, activityOf(op, stopped, this.unplaced.has(op.id)), event.at);
+    for (const op of changed) this.turn(op, activityOf(op, state.ending !== undefined), event.at);
     this.lastAt = event.at;
   }
 

@@ -7,6 +7,7 @@ import { redactKeys, withoutKeys } from "../../common/secrets.js";
 import { listOf } from "../../common/text.js";
 import type { CheckResult, Ending, Fact, Outcome } from "../../engine/events.js";
 import { basesOf, finishedCommits, MERGE_ROLE } from "../../engine/merges.js";
+import { isFinal } from "../../engine/scheduler.js";
 import type { Op } from "../../engine/state.js";
 import { runCommand } from "../../workspace/command.js";
 import { endProcesses } from "../../workspace/processes.js";
@@ -157,8 +158,8 @@ export class Workspace {
   }
 
   /** A run that is expected to go on keeps its worktrees. */
-  async close({ status }: Ending): Promise<void> {
-    if (status !== "ok" && status !== "failed" && status !== "rejected") return;
+  async close(ending: Ending): Promise<void> {
+    if (!isFinal(ending)) return;
     const strays = (await (await (this.opened ?? this.reopened))?.releaseAll()) ?? [];
     if (strays.length > 0)
       this.session.progress.notice("info", `Changes that are not in the result are kept on ${listOf(strays)}.`);

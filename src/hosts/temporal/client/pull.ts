@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { Env } from "../../../common/env.js";
 import { CoveyError } from "../../../common/errors.js";
 import type { Event } from "../../../engine/events.js";
+import { isFinal } from "../../../engine/scheduler.js";
 import { readJournal } from "../../../store/journal.js";
 import { LineWriter } from "../../../store/lines.js";
 import { exclusively } from "../../../store/mutex.js";
@@ -72,8 +73,8 @@ function changesPlan(event: Event): boolean {
 
 /** Leaves the refs and branches that a local run would. */
 async function receiveCommits(events: Event[], shared: SharedRun, folder: RunFolder, env: Env): Promise<void> {
-  const ending = events.findLast((event) => event.type === "run.ended")?.status;
-  const over = ending === "ok" || ending === "failed" || ending === "rejected";
+  const ending = events.findLast((event) => event.type === "run.ended");
+  const over = ending && isFinal(ending);
   if (!over && !events.some(commitIn)) return;
   const repo = await Repository.find(placeOf(folder, { env }));
   const snapshot = repo && (await findSnapshot(repo));
