@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { defineConfig } from "rolldown";
 
 const REQUIRE = 'import { createRequire } from "node:module"; const load = createRequire(import.meta.url);';
@@ -19,6 +20,15 @@ const SLIM = {
     export { Agent, buildConnector, Pool, ProxyAgent };`,
 };
 
+/** Undici's client loads this, and with it Node's http2. Covey never turns HTTP/2 on. */
+const noHttp2 = {
+  name: "no-http2",
+  load: {
+    filter: { id: /undici\/lib\/dispatcher\/client-h2\.js$/ },
+    handler: () => 'module.exports = () => { throw new Error("HTTP/2 is not bundled"); };',
+  },
+};
+
 const slim = {
   name: "slim",
   resolveId: {
@@ -28,15 +38,56 @@ const slim = {
   load: { filter: { id: /slim:/ }, handler: (id) => SLIM[id.split(":")[1]] },
 };
 
-// One bundle starts several times faster than its modules. Each lazy import stays a chunk of its own.
+const pathOf = (file) => join(import.meta.dirname, "src", file);
+
+/** A chunk of all that these files import, directly or not, but never lazily or by way of the library's entry. */
+function chunkOf(name, files) {
+  let modules;
+  const find = (graph) => {
+    const found = new Set(files.map(pathOf));
+    for (const id of found) {
+      for (const next of graph.getModuleInfo(id).importedIds) if (next !== pathOf("index.ts")) found.add(next);
+    }
+    return found;
+  };
+  return {
+    debugName: name,
+    includeDependenciesRecursively: false,
+    name(id, graph) {
+      modules ??= find(graph);
+      return modules.has(id) && !graph.getModuleInfo(id).isEntry ? name : undefined;
+    },
+  };
+}
+
+/**
+ * Node takes about a millisecond to load a file, however small, and left alone the bundler makes one for each set of
+ * lazy imports that share a module: over a hundred for one run. A module goes to the first of these that needs it.
+ */
+const CHUNKS = [
+  chunkOf("processes", ["workspace/reaper.ts"]),
+  chunkOf("cli", ["cli/main.ts", "api/internal.ts"]),
+  chunkOf("library", ["index.ts"]),
+];
+
+// One bundle starts several times faster than its modules. What is only imported lazily stays in chunks of its own.
 export default defineConfig({
   input: { main: "src/cli/main.ts", reaper: "src/workspace/reaper.ts" },
   platform: "node",
-  plugins: [slim],
+  plugins: [slim, noHttp2],
   // Ripgrep finds its binary by its own path, and Temporal's packages are optional peers.
   external: ["@vscode/ripgrep", /^@temporalio\//],
   resolve: { mainFields: ["module", "main"] },
   // The library's entry only re-exports, so importing a small part of it need not load the rest.
   treeshake: { moduleSideEffects: [{ test: /\/src\/(index\.ts$|(api|hosts|runtime)\/)/, sideEffects: false }] },
-  output: { dir: "dist/cli", cleanDir: true, minify: { compress: false, mangle: false } },
+  preserveEntrySignatures: false,
+  // A lazy import that the library's chunk holds anyway still spares the published library, which is not bundled.
+  checks: { ineffectiveDynamicImport: false },
+  output: {
+    dir: "dist/cli",
+    cleanDir: true,
+    // Functions and classes keep their names, for profiles and errors.
+    minify: { compress: false, mangle: { keepNames: true } },
+    codeSplitting: { groups: CHUNKS },
+  },
 });

@@ -5,9 +5,9 @@ import { SourceMap } from "node:module";
 /** A sample goes to the innermost frame of its stack that matches a cause, and to the first cause that it matches. */
 const CAUSES = {
   "Web streams": /^node:internal\/webstreams\//,
-  "Provider package": /node_modules\/(@ai-sdk|eventsource-parser)\//,
+  Protocol: /node_modules\/(@ai-sdk|eventsource-parser)\/|src\/models\/chat\//,
   "Schema checks": /node_modules\/zod\//,
-  HTTP: /^node:(_http|net|internal\/(stream_base|streams\/|deps\/undici))|src\/models\/transport/,
+  HTTP: /^node:(_http|net|internal\/(stream_base|streams\/|deps\/undici))|node_modules\/undici\/|src\/models\/transport/,
   Journal: /src\/store\/journal/,
   "Per-op files": /src\/(store\/(transcript|artifacts)|agents\/memory)/,
   Plan: /src\/plan\//,

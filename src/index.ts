@@ -37,19 +37,18 @@ export {
   watchRuns,
 } from "./api/watch/follow.js";
 export type { Span } from "./api/watch/timeline.js";
-export type { Code, Warning } from "./common/codes.js";
+export type { Code } from "./common/codes.js";
+/** @internal */
 export type { Env } from "./common/env.js";
 export { CoveyError } from "./common/errors.js";
 export type { Access, Effort } from "./common/levels.js";
-export type { Change } from "./engine/changes.js";
-export type { CheckResult, Verdict } from "./engine/events.js";
+export type { Verdict } from "./engine/events.js";
 export type { Settings } from "./engine/settings.js";
 export type { ChildReport } from "./engine/swarm.js";
-export type { InputValues, PlanInput } from "./plan/inputs.js";
+export type { PlanInput } from "./plan/inputs.js";
 export { formatProblem, type Problem } from "./plan/problem.js";
 export type { FlowOp, FlowPlan, PlanCheck, PlanDefinition, SavedPlan } from "./plan/published.js";
 export type { FlowAgent } from "./plan/schema.js";
-export type { GivenModel } from "./runtime/given-model.js";
 export type {
   Estimate,
   PlanPreview,
@@ -60,12 +59,9 @@ export type {
   StartOptions,
   User,
 } from "./runtime/options.js";
-export type { InputOptions } from "./runtime/plans.js";
 export type { Run, RunEvent } from "./runtime/progress.js";
 export type {
-  AttemptSummary,
   Caps,
-  MessageSummary,
   OpenQuestion,
   OpStatus,
   OpSummary,

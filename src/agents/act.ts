@@ -9,7 +9,7 @@ import { ToolError } from "../tools/tool.js";
 import { unknownArguments } from "../tools/unknown-arguments.js";
 import { artifactName, writeArtifactTool } from "../tools/write-artifact.js";
 import { handOver } from "./awaited.js";
-import { UNKNOWN_OUTCOME } from "./conversation.js";
+import { UNKNOWN_OUTCOME, wentWrong } from "./conversation.js";
 import type { Assignment, Awaited, OpHost } from "./executor.js";
 import { findTool } from "./find-tool.js";
 import type { Call, Memory, Turn } from "./memory.js";
@@ -17,7 +17,8 @@ import type { Call, Memory, Turn } from "./memory.js";
 /** Read-only calls that run at once. */
 const WIDTH = 8;
 
-type Result = Awaited & Pick<EntryOf<"result">, "remark" | "images" | "wrote" | "done" | "taken" | "value">;
+type Result = Awaited &
+  Pick<EntryOf<"result">, "commandFailed" | "remark" | "images" | "wrote" | "done" | "taken" | "value">;
 
 /** Resolves to an outcome if the op must give up its slot. */
 export async function act(
@@ -40,10 +41,22 @@ export async function act(
       suspended.push([position, { key, callId: call.id ?? key, request: result.suspend }]);
       return;
     }
-    const { failed = false, remark, images, wrote, done, taken, value } = result;
+    const { failed = false, commandFailed, remark, images, wrote, done, taken, value } = result;
     const whole = host.redact(result.text);
     const text = tool?.paged ? whole : await handOver({ ...result, text: whole }, tool?.name ?? "result", context);
-    const entry = { type: "result" as const, call: position, text, failed, remark, images, wrote, done, taken, value };
+    const entry = {
+      type: "result" as const,
+      call: position,
+      text,
+      failed,
+      commandFailed,
+      remark,
+      images,
+      wrote,
+      done,
+      taken,
+      value,
+    };
     const arriving = assignment.rules?.arrivingWith(position, memory, context);
     if (!arriving) return memory.record(entry);
     const added = host.redact(arriving.text);
@@ -67,7 +80,7 @@ function holdBack({ calls }: Turn, closing: AgentTool, waits: boolean): Result |
   if (new Set(calls.filter(isClosing).map(({ input }) => input)).size > 1) {
     return failure(`you called ${closing.name} more than once, so none of those calls was taken. Call it once.`);
   }
-  if (!waits && !calls.some((call) => call.failed && !isClosing(call))) return undefined;
+  if (!waits && !calls.some((call) => wentWrong(call) && !isClosing(call))) return undefined;
   return failure(`not taken. Look at the results of your other calls, then call ${closing.name} again.`);
 }
 
@@ -126,14 +139,19 @@ async function run(
     const onRemark = (made: typeof remark) => {
       remark = made;
     };
-    const result = await host.trace.tool(tool.name, () => tool.run(input, { ...context, onImage, onRemark }));
+    let commandFailed: true | undefined;
+    const onCommandFailed = () => {
+      commandFailed = true;
+    };
+    const listening = { ...context, onImage, onRemark, onCommandFailed };
+    const result = await host.trace.tool(tool.name, () => tool.run(input, listening));
     if (context.signal.aborted) return undefined;
     if (typeof result !== "string") {
       if ("suspend" in result) return result;
       const taken = take(result, tool.name, memory);
       return unknown ? { ...taken, text: `${taken.text}\n${unknown}` } : taken;
     }
-    if (tool.name !== writeArtifactTool.name) return { text: result, images, remark };
+    if (tool.name !== writeArtifactTool.name) return { text: result, images, remark, commandFailed };
     const { name, done } = writeArtifactTool.input.parse(input);
     return { text: result, wrote: artifactName(name, context.folder), done };
   } catch (error) {

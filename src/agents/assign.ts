@@ -177,6 +177,7 @@ export async function assign(
       where: whereabouts(state, op, place.inWorktree),
     }),
     planning: task.planning,
+    takenIds: task.takenIds,
     tools: tools.concat(tools.length > 0 ? added : [], task.closingTool ?? []),
     closingTool: task.closingTool?.name,
     describeValue: task.describeValue,

@@ -71,10 +71,12 @@ export function briefFor(
       const second = section("Inputs", files(own, afterFirst - taskBytes, afterFirst));
       const common = [first, ...second].filter(Boolean).map((part) => `${part}\n\n`);
       const images = [...shared, ...own].flatMap(({ image }) => image ?? []).slice(0, MOST_IMAGES);
+      const outdated = [...shared, ...own].flatMap(({ path, changed }) => (changed ? path : []));
       return {
         images: images.length > 0 ? images : undefined,
         parts: [...common, resolved(task)],
         shown,
+        outdated: outdated.length > 0 ? outdated : undefined,
         passages: [where, ...passages].map(digest),
         unabridged:
           task === whole && lead.join() === purpose.join() ? undefined : [...purpose, resolved(whole)].join("\n\n"),

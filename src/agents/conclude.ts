@@ -2,7 +2,7 @@
 import type { Outcome } from "../engine/events.js";
 import { readInput } from "../tools/arguments.js";
 import { giveUpTool } from "../tools/give-up.js";
-import { asksOthers } from "./conversation.js";
+import { asksOthers, wentWrong } from "./conversation.js";
 import { artifactsOf, artifactText, failed, missingOutputs, prove } from "./ending.js";
 import type { Assignment, OpHost } from "./executor.js";
 import { findTool } from "./find-tool.js";
@@ -66,17 +66,21 @@ export async function conclude(
       { id: missing },
     );
   }
-  if (!reply && !submission && assignment.outputs.length === 0 && memory.task.wrote.size === (lastFile ? 1 : 0)) {
+  if (!reply && !submission && assignment.outputs.length === 0 && !wroteSomething(assignment, memory)) {
     if (memory.timesTold("empty") > 0) return failed("no-result", "its reply was empty");
     return memory.tell("empty", "Your reply was empty. Give your answer.");
   }
   return prove({ kind: "ok", artifacts, value: submission }, assignment, memory, host);
 }
 
-/** The artifact with which the agent ended its op. It has not, if the same reply drew a refusal or an answer that it must see. */
+/** The artifact with which the agent ended its op. It has not, if the same reply drew a failure or an answer that it must see. */
 export function doneWith({ calls }: Turn): string | undefined {
-  if (calls.some((call) => call.failed || asksOthers(call))) return undefined;
+  if (calls.some((call) => wentWrong(call) || asksOthers(call))) return undefined;
   return calls.findLast((call) => call.doneWith)?.doneWith;
+}
+
+function wroteSomething(assignment: Assignment, { task }: Memory): boolean {
+  return [...task.wrote].some((name) => artifactText(name, assignment));
 }
 
 /** An agent that worked on, under a limit that a resume raised, was not. */

@@ -33,6 +33,11 @@ export function keptOf(block: Message | Turn): Kept[] {
   }));
 }
 
+/** Whether the agent must see the call's result before it can know that its work is done. */
+export function wentWrong({ failed, commandFailed }: Call): boolean {
+  return Boolean(failed || commandFailed);
+}
+
 /** Whether the call waits for the user or for other agents. */
 export function asksOthers({ tool }: Call): boolean {
   return findTool(tool, IRREPLACEABLE) !== undefined;

@@ -51,6 +51,7 @@ export interface Assignment {
   allows(tool: string): boolean;
   brief: Brief;
   planning?: OpFacts["planning"];
+  takenIds?: OpFacts["takenIds"];
   tools: AgentTool[];
   /** The tool that the op must end with. */
   closingTool?: string;
@@ -88,7 +89,7 @@ export interface Brief {
     room: number,
     held?: Held,
     absolute?: boolean,
-  ): Pick<EntryOf<"brief">, "parts" | "shown" | "images" | "fromUser" | "passages" | "unabridged">;
+  ): Pick<EntryOf<"brief">, "parts" | "shown" | "outdated" | "images" | "fromUser" | "passages" | "unabridged">;
 }
 
 export interface Awaited {

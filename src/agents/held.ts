@@ -19,26 +19,28 @@ function stringsIn(value: unknown): string[] {
 export function heldBy(memory: Memory, folder: string): Held | undefined {
   if (memory.blocks.length === 0) return undefined;
   const turns = memory.blocks.flatMap((block) => (block.kind === "turn" && block.reply.finish === "done" ? block : []));
-  const texts = turns.flatMap(({ reply, calls, resultBytes }) => [
+  const said = turns.flatMap(({ reply, calls }) => [
     textOf(reply),
     ...calls.flatMap(({ input }) => stringsIn(parseArguments(input))),
-    ...(resultBytes === undefined ? calls.map((call) => pastCall(call).text) : []),
   ]);
+  const results = turns.flatMap(({ calls, resultBytes }) => (resultBytes === undefined ? calls : []));
+  const long = (texts: string[]) => new Set(texts.flatMap((text) => (text.length < LEAST_REPEATED ? [] : text.trim())));
   return {
     shown: memory.shown,
     passages: memory.task.passages,
-    texts: new Set(texts.flatMap((text) => (text.length < LEAST_REPEATED ? [] : text.trim()))),
+    said: long(said),
+    results: long(results.map((call) => pastCall(call).text)),
     replies: new Set(turns.map(({ reply }) => `${folder}/${reply.op}.reply.md`)),
   };
 }
 
-/** `text` with only the opening of each of its `passages` that the agent holds. */
+/** `text` with only the opening of each of its `passages` that the agent holds. Results do not count: they may be dropped to make room. */
 export function withoutHeld(text: string, passages: readonly string[], held: Held | undefined): string {
   if (!held) return text;
   return passages.reduce((text, passage) => {
     const told = held.passages.includes(digest(passage));
-    if (!told && ![...held.texts].some((each) => each.startsWith(passage))) return text;
-    const mark = told ? "as in your last task" : "as you wrote or read it above";
+    if (!told && ![...held.said].some((each) => each.startsWith(passage))) return text;
+    const mark = told ? "as in your last task" : "as you wrote it above";
     return text.replace(passage, () => `${head(passage, OPENING_BYTES)}... [the rest ${mark}]`);
   }, text);
 }

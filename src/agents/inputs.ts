@@ -16,6 +16,8 @@ export interface Input {
   /** What the agent holds once it has been shown that whole. By default, the file. */
   keys?: string[];
   image?: Image;
+  /** The agent was shown it whole, and it has changed since. */
+  changed?: boolean;
 }
 
 /** What marks up one input besides its path, at most. */
@@ -34,8 +36,10 @@ export interface Held {
   shown: ReadonlySet<string>;
   /** The hashes of its last brief's passages. */
   passages: readonly string[];
-  /** What it has said or given to tools, and what they gave back, each trimmed. */
-  texts: ReadonlySet<string>;
+  /** What it has said or given to tools, each trimmed. Only a summary takes these away. */
+  said: ReadonlySet<string>;
+  /** What tools gave back, each trimmed. */
+  results: ReadonlySet<string>;
   /** The paths of its own replies. */
   replies: ReadonlySet<string>;
 }
@@ -54,6 +58,8 @@ export function inputReader(root: string, held: Held | undefined, quoted: readon
   const places = new Map(Array.from(held?.shown ?? [], (key) => [key.slice(key.lastIndexOf("@") + 1), pathOfKey(key)]));
   const seenPaths = new Set(Array.from(held?.shown ?? [], pathOfKey));
 
+  const unchanged = new Set<string>();
+
   const inputAt = (path: string): Input => {
     const noted = (note: string) => ({ path, size: 0, note });
     const size = statArtifact(root, path)?.size;
@@ -65,17 +71,21 @@ export function inputReader(root: string, held: Held | undefined, quoted: readon
     if (size > MOST_COMPARED && !seenPaths.has(path)) return { path, size };
 
     const content = size <= SNIFFED_BYTES ? start : readStart(root, path, size);
-    if (seenPaths.has(path) && held?.shown.has(keyOf(path, content)))
+    if (seenPaths.has(path) && held?.shown.has(keyOf(path, content))) {
+      unchanged.add(path);
       return noted("[Unchanged since you were shown it.]");
+    }
     const text = decode(content).trim();
     const quote = path.endsWith(".reply.md") && quoted.find((each) => text.endsWith(each.trim()));
     if (quote) return abridged(path, `${text.slice(0, -quote.trim().length)}[See below.]`);
     const whole = { path, size, content: size <= SNIFFED_BYTES ? start : undefined };
     if (size < LEAST_REPEATED) return whole;
     if (held?.replies.has(path)) return noted("[Your own reply, above.]");
-    if (held?.texts.has(text)) return noted("[The same as you wrote or read above.]");
+    if (held?.said.has(text) || held?.results.has(text)) return noted("[The same as you wrote or read above.]");
     const place = places.get(digest(content));
-    if (place) return noted(`[The same as ../${place}.]`);
+    // That file may have changed since, and be in this brief too.
+    const when = place && held?.shown.has(keyOf(place, content)) ? " when you were last shown it" : "";
+    if (place) return noted(`[The same as ../${place}${when}.]`);
     places.set(digest(content), path);
     return path.endsWith(".diff") ? patchInput(path, content) : whole;
   };
@@ -93,7 +103,11 @@ export function inputReader(root: string, held: Held | undefined, quoted: readon
     });
     return { ...abridged(path, texts.join("")), keys };
   };
-  return (paths: Iterable<string>) => Array.from(new Set(paths), inputAt);
+  return (paths: Iterable<string>) =>
+    Array.from(
+      new Set(paths),
+      (path): Input => ({ ...inputAt(path), changed: seenPaths.has(path) && !unchanged.has(path) }),
+    );
 }
 
 function abridged(path: string, text: string): Input {

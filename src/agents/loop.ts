@@ -142,6 +142,7 @@ async function nextReply(route: Route, assignment: Assignment, memory: Memory, h
   // The size is an estimate, so what cannot be shortened is still tried.
   if (made && made.kind !== "overflow") return made;
   const { attempt, replies } = memory.task;
+  const last = attempt.recent.at(-1)?.reply;
   const owed = { tool: attempt.accepted ? undefined : closingTool, files: missingOutputs(assignment, memory) };
   const warmed = replies === 0 ? await route.gate.warmer.turn(route.model, prompt, host.draining) : undefined;
   const result = await takeStep(
@@ -153,9 +154,9 @@ async function nextReply(route: Route, assignment: Assignment, memory: Memory, h
       turn: replies,
       onStart: warmed,
       isOutdated: () => newMessages(assignment, memory).length > 0,
-      needsRoom: attempt.recent.at(-1)?.reply.finish === "cut",
+      needsRoom: last?.finish === "cut",
       async record(reply, paid) {
-        const meaning = await meaningOf(reply, prompt.tools, owed.tool);
+        const meaning = await meaningOf(reply, prompt.tools, owed.tool, last?.unrun !== undefined);
         memory.record({ type: "reply", ...paid, bytes: size.bytes, head: size.head, ...meaning });
         await memory.sync();
       },

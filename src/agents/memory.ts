@@ -11,8 +11,10 @@ import {
   type Topic,
 } from "../store/transcript.js";
 import { foldersUpTo, syncFolders } from "../workspace/sync.js";
+import { pathOfKey } from "./inputs.js";
 
-export interface Call extends Partial<Pick<EntryOf<"result">, "failed" | "remark" | "images" | "rules">> {
+export interface Call
+  extends Partial<Pick<EntryOf<"result">, "failed" | "commandFailed" | "remark" | "images" | "rules">> {
   /** Absent for a closing call whose arguments the model gave as a document. */
   id?: string;
   tool: string;
@@ -94,7 +96,7 @@ export class Memory {
   /** The ids of the user's messages that `blocks` hold, from any op. */
   readonly heard = new Set<string>();
   /** The last request whose size in tokens is known, while all of it is still in `blocks`. */
-  measured?: { model: string; bytes: number; head?: string; tokens: number };
+  measured?: { model: string; bytes: number; head?: string; input: number; tokens: number };
   bookmark?: EntryOf<"bookmark">["bookmark"];
   /** The latest entry of each of a command's ops. */
   readonly commands = new Map<string, EntryOf<"command">>();
@@ -231,6 +233,9 @@ export class Memory {
     const brief: Message = { kind: "message", parts, images, kept };
     const before = { blocks: this.blocks, length: this.blocks.length };
     this.blocks.push(brief);
+    for (const input of entry.outdated ? this.shown : []) {
+      if (entry.outdated?.includes(pathOfKey(input))) this.shown.delete(input);
+    }
     for (const input of shown) this.shown.add(input);
     // Another op may have other tools, which only the hash can show.
     if (fresh || startsOver || !this.measured?.head) this.measured = undefined;
@@ -281,7 +286,8 @@ export class Memory {
     attempt.recent = [...attempt.recent.slice(1 - RECENT_TURNS), turn];
     const { model, bytes, head, usage } = reply;
     if (reply.finish === "filtered") attempt.refusedBy.add(model);
-    if (!usage.assumed && usage.input > 0) this.measured = { model, bytes, head, tokens: usage.input + usage.output };
+    if (!usage.assumed && usage.input > 0)
+      this.measured = { model, bytes, head, input: usage.input, tokens: usage.input + usage.output };
   }
 
   private call(position: number): Call {
@@ -295,8 +301,10 @@ export class Memory {
     this.task.acted = true;
   }
 
-  private answered({ call, text, failed, remark, images, rules, wrote, done, taken, value }: EntryOf<"result">): void {
-    Object.assign(this.call(call), { result: text, failed, remark, images, rules, accepted: taken === "accepted" });
+  private answered(entry: EntryOf<"result">): void {
+    const { call, text, failed, commandFailed, remark, images, rules, wrote, done, taken, value } = entry;
+    const accepted = taken === "accepted";
+    Object.assign(this.call(call), { result: text, failed, commandFailed, remark, images, rules, accepted });
     if (wrote) this.task.wrote.add(wrote);
     if (done) this.call(call).doneWith = wrote;
     if (taken === "rejected") this.task.attempt.rejections.push(text);

@@ -15,7 +15,8 @@ export async function pickTask({ state, op, context, changes }: TaskSource): Pro
   const tried = attempts[0]?.each;
   const task = tried ? instructionOf(state, tried).trim() : "";
   const models = (op.container ? attemptsIn(op.container) : []).flatMap(({ model }) => model ?? []);
-  const unsigned = withoutNames(models, `${state.goal ?? ""}\n${task}`);
+  const subject = `${state.goal ?? ""}\n${task}`;
+  const unsigned = withoutNames(models, subject);
   const inputs: string[] = [];
   const lines: string[] = [];
   for (const { each, number } of attempts) {
@@ -33,9 +34,12 @@ export async function pickTask({ state, op, context, changes }: TaskSource): Pro
       return `../${path}`;
     });
     const patch = commit && (await changes?.until?.(commit));
+    // A name on a line that was there before is the project's, and no signature.
+    const diff = patch && withoutNames(models, [subject, ...(patch.match(/^[ -].*/gm) ?? [])].join("\n"))(patch);
     const facts = [
       written.length > 0 && `It wrote ${written.join(", ")}.`,
-      patch ? `Its diff is ${save(".diff", patch)}.` : "It changed no file of the project.",
+      diff ? `Its diff is ${save(".diff", diff)}.` : "It changed no file of the project.",
+      diff !== patch && "There, [model] stands for a model's name, which is kept from you.",
       spec.check && `The check \`${spec.check}\` passed.`,
       attempted?.output && `Its output is ${save("-check.txt", unsigned(attempted.output))}.`,
       ...(attempted?.doubts ?? []).map((doubt) => `Warning: ${doubt} See whether the task called for that.`),

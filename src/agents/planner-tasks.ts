@@ -43,6 +43,7 @@ export async function planTask(source: TaskSource): Promise<Task> {
   return {
     ...task,
     passages: [...task.passages, ...plannedOps(state).map(gistOf)],
+    takenIds: plannedOps(state).map(({ id }) => id),
     quoted: verdict?.should_continue ? [describeVerdict(verdict)] : [],
     closingTool: submitPlanTool(state, op, choices),
   };

@@ -47,8 +47,8 @@ export async function replay(
   for (const [index, entry] of entries.entries()) {
     if (index < from || entry.type === "basis" || entry.type === "checked") continue;
     if (entry.type === "brief") {
-      const { parts, shown, images, passages, unabridged } = entry;
-      beginOp(assignment, memory, () => ({ parts, shown, images, passages, unabridged }), opaque);
+      const { parts, shown, outdated, images, passages, unabridged } = entry;
+      beginOp(assignment, memory, () => ({ parts, shown, outdated, images, passages, unabridged }), opaque);
     } else if (entry.type === "note" || entry.type === "retry") {
       const [id, fromUser] = [String(index), entry.type === "note" ? entry.fromUser : undefined];
       if (entry.text && memory.timesTold("reused", id) === 0) memory.tell("reused", entry.text, { id, fromUser });

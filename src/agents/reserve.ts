@@ -49,9 +49,19 @@ export async function reserve(
   if (answer && !isRefusal(answer)) return answer;
 
   const tokens = await count?.();
-  const believed = tokens !== undefined && tokens * MOST_BYTES_PER_TOKEN >= size.bytes;
+  const believed =
+    tokens !== undefined && tokens * MOST_BYTES_PER_TOKEN >= size.bytes && withMargin(tokens) >= size.billed;
   const input = believed ? Math.min(size.atMost, withMargin(tokens)) : size.atMost;
   if (!answer || input < size.atMost) answer = await ask(input);
   // A write to the cache costs more than plain input, and is of no use to a run that is about to stop.
-  return isRefusal(answer) && model.optionalCache ? ask(input, true) : answer;
+  if (isRefusal(answer) && model.optionalCache) answer = await ask(input, true);
+  if (isRefusal(answer) && gains && !believed) host.warn("not-counted", notCounted(model));
+  return answer;
+}
+
+function notCounted({ spec }: Model): string {
+  return (
+    `The token counter of ${spec} gave no usable count, so a call needed room for a token for each byte. ` +
+    "If the counter works again, a resume may go on under the same cap."
+  );
 }

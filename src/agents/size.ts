@@ -21,6 +21,8 @@ export interface Size {
   /** No token is shorter than a byte, so the request cannot be billed for more than this. */
   atMost: number;
   likely: number;
+  /** What the start of it has been billed for, in an earlier request. */
+  billed: number;
 }
 
 /** What was `measured` counts as the provider counted it; only what has been added since goes by its bytes. */
@@ -31,13 +33,14 @@ export function sizeOf(prompt: Prompt, model: Model, measured?: Memory["measured
   const bytes = bytesOf(prompt) + Buffer.byteLength(tools) - chars + tokens;
   const head = hashOf(prompt.system + tools).slice(0, 12);
   const holds = measured?.model === model.spec && (measured.head ?? head) === head && measured.bytes <= bytes;
-  const known = holds && !dropped ? measured : { bytes: 0, tokens: 0 };
+  const known = holds && !dropped ? measured : { bytes: 0, input: 0, tokens: 0 };
   const added = bytes - known.bytes;
   return {
     bytes,
     head,
     atMost: known.tokens + added + TEMPLATE_TOKENS + (known.tokens > 0 ? 0 : TOOL_TOKENS * prompt.tools.length),
     likely: known.tokens + Math.ceil(added / BYTES_PER_TOKEN),
+    billed: known.input,
   };
 }
 

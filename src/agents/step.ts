@@ -8,6 +8,7 @@ import { noUsage, type Usage } from "../engine/usage.js";
 import type { Model, ModelFailure, ModelReply, ModelRequest } from "../models/model.js";
 import { backoffMs, type Pacer } from "../models/pacer.js";
 import { charge } from "./charge.js";
+import type { CounterTrial } from "./counter-trial.js";
 import type { Assignment, OpHost } from "./executor.js";
 import { reserve } from "./reserve.js";
 import { outputLimit, type Prompt, type Size } from "./size.js";
@@ -26,10 +27,9 @@ const AMPLE_OUTPUT = 4096;
 export interface ProviderGate {
   pacer: Pacer;
   warmer: CacheWarmer;
+  trial: CounterTrial;
   /** Why no call to it can succeed. */
   exhausted?: Failure;
-  /** Its token counter has fallen short of a bill by more than the margin. */
-  miscounts?: boolean;
 }
 
 export interface Route {
@@ -101,6 +101,7 @@ async function tryOnce(
   if (Date.now() - asked >= NOTABLE_WAIT_MS) host.throttled(Date.now() - asked);
   if (!permit) return { kind: "halted" };
   let result: ModelReply | ModelFailure | undefined;
+  let endTrial: (() => void) | undefined;
   try {
     if (gate.exhausted) return { kind: "unavailable", ...gate.exhausted, exhausted: true };
     const limit = outputLimit(model);
@@ -108,13 +109,14 @@ async function tryOnce(
     const { system, tools, messages } = prompt;
     const toCount = () => ({ runId, opId, turn, system, tools, messages, effort, maxOutput: limit, idleMs });
     const { count } = model;
-    const counter = count && !gate.miscounts ? () => count({ ...toCount(), signal: host.draining }) : undefined;
+    const counter = count && !gate.trial.failed ? () => count({ ...toCount(), signal: host.draining }) : undefined;
     const output = { maxOutput: limit, minOutput: needsRoom ? limit : Math.min(limit, AMPLE_OUTPUT) };
     const reserved = await reserve(size, output, model, counter, host);
     if (reserved.kind !== "reserved") return reserved;
-    if (isOutdated?.()) {
+    if (reserved.counted) endTrial = await gate.trial.admit(host.draining);
+    if ((reserved.counted && !endTrial) || isOutdated?.()) {
       host.settle(noUsage());
-      return { kind: "replied" };
+      return { kind: host.draining.aborted ? "halted" : "replied" };
     }
 
     host.report("thinking");
@@ -144,10 +146,7 @@ async function tryOnce(
     const usage = charge(model, result, size, reserved.worst);
     if (usage.billedAt && (host.capsCost || usage.cost > reserved.worst.cost))
       host.warn("billed-more", billedMore(model));
-    if (reserved.counted && usage.input > reserved.worst.input) {
-      gate.miscounts = true;
-      host.warn("billed-more", miscounted(model));
-    }
+    if (reserved.counted && gate.trial.judge(usage, reserved.worst)) host.warn("billed-more", miscounted(model));
     if (result.ok) await record(result, { step: reserved.step, model: model.spec, usage });
     else if (exhausts(result, gate.pacer))
       gate.exhausted ??= { code: result.unauthorized ? "unauthorized" : "quota", message: result.message };
@@ -155,6 +154,7 @@ async function tryOnce(
     host.settle(usage);
     return result;
   } finally {
+    endTrial?.();
     // Ops that wait for a provider which is exhausted should learn so now, not after its cool-down.
     permit.release(gate.exhausted ? undefined : result);
   }

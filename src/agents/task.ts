@@ -6,7 +6,7 @@ import type { OpChanges } from "./proof.js";
 import type { Role } from "./roles/role.js";
 
 /** The part of an assignment that depends on the op's kind. */
-export interface Task extends Pick<Assignment, "planning" | "describeValue"> {
+export interface Task extends Pick<Assignment, "planning" | "takenIds" | "describeValue"> {
   /** The end of its brief. */
   text: string;
   /** The paths of more artifacts to show it. */

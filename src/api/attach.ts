@@ -7,8 +7,10 @@ import { openQuestions, type Question, type RunState, runningMs } from "../engin
 import { Announcer } from "../runtime/announcer.js";
 import type { ProjectOptions, ResumeOptions, RunOptions, User } from "../runtime/options.js";
 import { type Progress, type Run, type RunEvent, watchable } from "../runtime/progress.js";
-import { type RunResult, resultOf, summariseQuestion, summariseRun } from "../runtime/result.js";
+import { resultOf } from "../runtime/read-result.js";
+import type { RunResult } from "../runtime/result.js";
 import { refusalOf } from "../runtime/saved-plan.js";
+import { summariseQuestion, summariseRun } from "../runtime/summaries.js";
 import type { JournalReading } from "../store/journal.js";
 import { isOnTemporal } from "../store/link.js";
 import { whoMade } from "../store/maker.js";

@@ -1,5 +1,6 @@
 import type { ProjectOptions } from "../runtime/options.js";
-import { type RunSummary, summariseRun } from "../runtime/result.js";
+import type { RunSummary } from "../runtime/result.js";
+import { summariseRun } from "../runtime/summaries.js";
 import { findRun, hostOf, readRun } from "./shared/runs.js";
 
 /** Stops a run and all that it started, and resolves once they are gone. A run that has ended stays as it is. */

@@ -2,7 +2,7 @@ import type { Warning } from "../common/codes.js";
 import { CoveyError } from "../common/errors.js";
 import type { ProjectOptions } from "../runtime/options.js";
 import { placeOf } from "../runtime/place.js";
-import { summariseRun } from "../runtime/result.js";
+import { summariseRun } from "../runtime/summaries.js";
 import { readJournal } from "../store/journal.js";
 import { workOf } from "./changes.js";
 import { refuseUnknown } from "./shared/options.js";

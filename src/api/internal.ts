@@ -11,6 +11,7 @@ export { parseSpec, SETTING_FIELDS } from "../config/fields.js";
 export { pasteFault } from "../plan/pasted.js";
 export { flattened, isContainer, MOST_UNFOLDED, outline, progressOf, wordFor } from "../runtime/outline.js";
 export { failureOf } from "../store/faults.js";
+export { BACKGROUND_VARIABLE, BackgroundProcess, type FromViewer, type ToViewer } from "./shared/background.js";
 
 /** Loaded on demand, as it reads journals. */
 export const loadNames = () => import("./names.js");

@@ -6,7 +6,8 @@ import { recipientsOf, refuseMessage } from "../engine/messages.js";
 import { MOST_MESSAGE_BYTES } from "../runtime/messages.js";
 import type { ProjectOptions } from "../runtime/options.js";
 import { openProject } from "../runtime/project.js";
-import { type MessageSummary, type RunStatus, summariseMessage, summariseRun } from "../runtime/result.js";
+import type { MessageSummary, RunStatus } from "../runtime/result.js";
+import { summariseMessage, summariseRun } from "../runtime/summaries.js";
 import { isOnTemporal } from "../store/link.js";
 import { findRun, hostOf, readRun } from "./shared/runs.js";
 

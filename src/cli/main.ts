@@ -1,5 +1,4 @@
 #!/usr/bin/env node
-import { setFlagsFromString } from "node:v8";
 import { Command, CommanderError } from "commander";
 import { failureOf, hasCode, messageOf, VERSION } from "../front-end/helpers.js";
 import { announceFailure } from "../front-end/launch.js";
@@ -10,6 +9,7 @@ import { addCommands } from "./commands/all.js";
 import { BAD_INPUT } from "./commands/plans.js";
 import { complain, deliverJson, plain } from "./output.js";
 import { startTelemetry } from "./telemetry.js";
+import { tuneV8 } from "./v8.js";
 
 const WHICH = `
 Which one?
@@ -26,9 +26,6 @@ Examples:
   covey commit last
 
 A RUN is an id, a unique prefix of one, or "last". A goal of "-" is read from standard input.`;
-
-// Undici parses HTTP in WebAssembly. Optimising that takes V8 more time and memory than it saves on a model's replies.
-setFlagsFromString("--no-wasm-dynamic-tiering --no-wasm-tier-up");
 
 // A reader that has gone, as in `covey runs | head`, or a terminal that has closed, must not stop a run from being saved.
 for (const stream of [process.stdout, process.stderr]) {
@@ -55,6 +52,7 @@ const program = new Command("covey")
     wantsJson = command.opts().json === true && command.name() !== "mcp";
   })
   .hook("preAction", handOver)
+  .hook("preAction", tuneV8)
   .hook("preAction", startTelemetry)
   .exitOverride();
 addCommands(program);

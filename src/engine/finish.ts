@@ -5,7 +5,8 @@ import { isMapping } from "../plan/schema.js";
 import type { OpEnded } from "./decisions.js";
 import { type Outcome, VALUES } from "./events.js";
 import { outputOf } from "./output.js";
-import { isFinished, isSatisfied, type Op, parentOf, type RunState, skip, verdictOf } from "./state.js";
+import { skip } from "./queue.js";
+import { isFinished, isSatisfied, type Op, parentOf, type RunState, verdictOf } from "./state.js";
 import { dismissWorkers, releaseSteps, starvedWorkers } from "./swarm.js";
 import { noUsage } from "./usage.js";
 

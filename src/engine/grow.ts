@@ -88,7 +88,7 @@ const NO_RULES = {};
 function addOp(state: RunState, given: NewOp, swarm: Pool | undefined, container: Op | undefined): Op {
   const { name, copy, kind, askedBy } = given;
   const rules = name === undefined ? NO_RULES : rulesOf(lookUp(state.declared.ops, name), copy !== undefined);
-  const spec: OpSpec = Object.assign({ rules }, PRESETS[kind], given);
+  const spec: OpSpec = { rules, ...PRESETS[kind], ...given };
   const { returns, concurrency: width, max_steps, max_cost } = spec.rules;
   if (returns || outputOf(state, spec.id)) Object.assign(spec, { returns: "data" });
   const outer = swarm ?? container?.pool;

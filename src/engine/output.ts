@@ -4,5 +4,5 @@ import type { RunState } from "./state.js";
 
 /** The schema that the caller gave for the run's value, if this is the op that must submit it, or an attempt at it. */
 export function outputOf({ job }: RunState, opId: string): Job["output"] {
-  return job.plan?.operations[0]?.id === writtenId(opId) ? job.output : undefined;
+  return job.output && job.plan?.operations[0]?.id === writtenId(opId) ? job.output : undefined;
 }

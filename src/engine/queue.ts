@@ -14,7 +14,6 @@ import {
   type Pool,
   parentOf,
   type RunState,
-  skip,
   unanswered,
   verdictOf,
   type Wait,
@@ -123,6 +122,18 @@ function obstacle(op: Op, dependant: Op): Failure | undefined {
   }
   // It ran whatever happened before it, which does not clear the way for what follows.
   return always && isFinished(op) ? op.dependsOn.map((from) => obstacle(from, dependant)).find(Boolean) : undefined;
+}
+
+export function skip(state: RunState, op: Op, why: Failure): void {
+  op.status = "skipped";
+  op.failure = why;
+  state.changed.add(op);
+  // A container that was to be done again holds ops, which must not keep their agents waiting.
+  for (const held of op.contents?.ops ?? []) {
+    if (isFinished(held)) continue;
+    skip(state, held, why);
+    state.reshaped = true;
+  }
 }
 
 /** Passes a finished op's result on: to its dependants, through those that it makes skip, to its container and its agent. */

@@ -392,18 +392,6 @@ export function standingVerdicts(state: RunState): { critic: Op; verdict: Verdic
   });
 }
 
-export function skip(state: RunState, op: Op, why: Failure): void {
-  op.status = "skipped";
-  op.failure = why;
-  state.changed.add(op);
-  // A container that was to be done again holds ops, which must not keep their agents waiting.
-  for (const held of op.contents?.ops ?? []) {
-    if (isFinished(held)) continue;
-    skip(state, held, why);
-    state.reshaped = true;
-  }
-}
-
 export function unanswered(op: Op): Question[] {
   return op.waits.flatMap((wait) =>
     wait.kind === "question" && wait.question.answer === undefined ? [wait.question] : [],

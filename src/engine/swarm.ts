@@ -4,8 +4,8 @@ import type { FlowPlan } from "../plan/schema.js";
 import { describeCap, stepsLeft } from "./budget.js";
 import type { OpsAdded } from "./decisions.js";
 import type { Request } from "./events.js";
-import { wake } from "./queue.js";
-import { isFinished, type Op, parentOf, type RunState, skip, unanswered, type Wait, workersOf } from "./state.js";
+import { skip, wake } from "./queue.js";
+import { isFinished, type Op, parentOf, type RunState, unanswered, type Wait, workersOf } from "./state.js";
 
 export const WORKER_ROLE = "generalist";
 

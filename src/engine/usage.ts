@@ -27,16 +27,21 @@ export type Usage = z.output<typeof Usage>;
 
 export const COST_PER_DOLLAR = 1e9;
 
-const SUMS = ["steps", "input", "output", "cached", "cost", "unpriced", "assumed"] as const;
-
 export function noUsage(): Usage {
   return { steps: 0, input: 0, output: 0, cached: 0, cost: 0, unpriced: 0, assumed: 0 };
 }
 
 export function addUsage(total: Usage, more: Usage, sign: 1 | -1 = 1): void {
   if (more.assumed > 0) total.assumedCost = assumedCost(total) + sign * assumedCost(more);
-  for (const key of SUMS) total[key] += sign * more[key];
-  for (const [model, prices] of Object.entries(more.billedAt ?? {})) {
+  total.steps += sign * more.steps;
+  total.input += sign * more.input;
+  total.output += sign * more.output;
+  total.cached += sign * more.cached;
+  total.cost += sign * more.cost;
+  total.unpriced += sign * more.unpriced;
+  total.assumed += sign * more.assumed;
+  if (!more.billedAt) return;
+  for (const [model, prices] of Object.entries(more.billedAt)) {
     total.billedAt = { ...total.billedAt, [model]: dearer(prices, total.billedAt?.[model]) };
   }
 }

@@ -1,15 +1,16 @@
 /** What each provider is given, and what it gives back. */
-import type { JSONObject, LanguageModelV3 } from "@ai-sdk/provider";
+import type { JSONObject } from "@ai-sdk/provider";
 import type { Env } from "../common/env.js";
+import type { StreamCall } from "./call.js";
 import type { Dialect } from "./dialect.js";
-import type { Transport } from "./transport.js";
+import type { Send, Transport } from "./transport.js";
 
 export interface Endpoint extends Transport {
   /** With no trailing slash. */
   url: string;
   key?: string;
-  /** Where `fetch` adds the user's own fields to each body: how it does that, and a `fetch` that does not. */
-  custom?: { amend(body: JSONObject): JSONObject; fetch: typeof fetch };
+  /** Where `send` adds the user's own fields to each body: how it does that, and a `send` that does not. */
+  custom?: { amend(body: JSONObject): JSONObject; send: Send };
 }
 
 /** One model at an endpoint. */
@@ -22,7 +23,7 @@ export interface Target extends Endpoint {
 }
 
 export interface Connection {
-  model: LanguageModelV3;
+  stream: StreamCall;
   dialect: Dialect;
   /** Only where the server itself says. */
   context?: number;

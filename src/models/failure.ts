@@ -167,7 +167,7 @@ export function rootMessage(error: unknown): string {
   return inner instanceof Error ? rootMessage(inner) : messageOf(error);
 }
 
-function waitOf(headers: Record<string, string>, body: string): number | undefined {
+export function waitOf(headers: Record<string, string>, body: string): number | undefined {
   const after = headers["retry-after"] ?? "";
   const wait = [
     Number.parseFloat(headers["retry-after-ms"] ?? ""),

@@ -2,6 +2,7 @@ import type { LanguageModelV3, LanguageModelV3Usage } from "@ai-sdk/provider";
 import type { Env } from "../common/env.js";
 import { redactKeys } from "../common/secrets.js";
 import { head } from "../common/text.js";
+import type { StreamCall } from "./call.js";
 import type { Dialect } from "./dialect.js";
 import { classify, type Stage } from "./failure.js";
 import { Learner, type Prepared, refusalIn, type Sent } from "./learner.js";
@@ -9,6 +10,7 @@ import type { Limits } from "./limits.js";
 import type { Model, ModelRequest } from "./model.js";
 import { Received } from "./received.js";
 import { billOf, categoryOf, isProgress, readReply } from "./reply.js";
+import { streamOf } from "./sdk.js";
 import { sealed } from "./thinking.js";
 import { type Transport, unsent } from "./transport.js";
 import { startWatchdog } from "./watchdog.js";
@@ -19,7 +21,7 @@ export interface LanguageModelSettings extends Partial<Omit<Model, "call" | "cou
   /** Its keys are kept out of failure messages. */
   env?: Env;
   dialect?: Dialect;
-  /** The one that the model fetches with. Without it, only stream parts count as signs of life. */
+  /** The one that the model sends with. Without it, only stream parts count as signs of life. */
   transport?: Transport;
 }
 
@@ -29,16 +31,19 @@ const BEGINS = /^(text|reasoning|tool-input)-start$|^tool-call$/;
 
 /** A Model over any AI SDK language model. */
 export function fromLanguageModel(model: LanguageModelV3, settings: LanguageModelSettings = {}): Model {
-  const {
-    provider = model.provider,
-    spec = `${provider}/${model.modelId}`,
-    env = {},
-    rates = () => undefined,
-  } = settings;
+  const { provider = model.provider, spec = `${provider}/${model.modelId}` } = settings;
+  return fromStream(streamOf(model), { ...settings, provider, spec });
+}
+
+export function fromStream(
+  stream: StreamCall,
+  settings: LanguageModelSettings & Pick<Model, "provider" | "spec">,
+): Model {
+  const { provider, spec, env = {}, rates = () => undefined } = settings;
   const learner = new Learner(spec, settings.dialect, settings, settings.listed ?? {});
 
   async function send(request: ModelRequest, prepared: Prepared): Promise<Sent> {
-    const { result, refusal } = await callOnce(model, request, prepared, settings);
+    const { result, refusal } = await callOnce(stream, request, prepared, settings);
     if (result.ok) {
       const { tokens, cost } = result;
       if (!tokens || tokens.input !== settings.dialect?.truncatesAt) return { result };
@@ -70,7 +75,7 @@ export function fromLanguageModel(model: LanguageModelV3, settings: LanguageMode
 }
 
 async function callOnce(
-  model: LanguageModelV3,
+  stream: StreamCall,
   request: ModelRequest,
   { call, seal }: Prepared,
   { dialect, transport }: LanguageModelSettings,
@@ -86,9 +91,9 @@ async function callOnce(
   let finalUsage: LanguageModelV3Usage | undefined;
 
   const exchange = async () => {
-    const { stream } = await model.doStream({ ...call, abortSignal: watchdog.signal });
+    const parts = await stream({ ...call, abortSignal: watchdog.signal });
     stage = "open";
-    const { reply, metadata } = await readReply(stream, watchdog.signal, (part) => {
+    const { reply, metadata } = await readReply(parts, (part) => {
       watchdog.feed();
       if (isProgress(part)) watchdog.progress();
       if (part.type === "finish") finalUsage = part.usage;
@@ -106,7 +111,7 @@ async function callOnce(
 
   let sent: Sent = await Promise.race([watchdog.stopped, exchange()]).then((result) => ({ result }), failed);
   watchdog.end();
-  // The server's own words come before whatever the AI SDK made of them.
+  // The server's own words come before whatever was made of them.
   const reported = request.signal.aborted ? undefined : received.error(sent.result.ok);
   if (reported) sent = failed(reported);
   if (sent.result.ok) return sent;

@@ -83,10 +83,14 @@ export interface ModelRequest {
 /** What `messages` say of an op, as data. */
 export interface OpFacts {
   role?: string;
+  /** The brief and all that the agent was told since, but for what its check said. */
+  task: string;
   /** What the op must still do before it can end. */
   owed: { tool?: string; files: string[] };
   /** For a run's first plan: its goal, and the roles on offer. */
   planning?: { goal: string; roles: { name: string; description: string }[] };
+  /** For a later plan: the ids that the run's ops already have. */
+  takenIds?: string[];
   /** The paths of the inputs that the messages hold whole. */
   shown: string[];
   /** The calls since the agent was last told anything. */
@@ -97,6 +101,8 @@ export interface PastCall {
   tool: string;
   input: Record<string, unknown>;
   failed: boolean;
+  /** It ran a command or a check, which failed. */
+  commandFailed?: boolean;
   /** Its result, less any closing remark of the tool's own. */
   text: string;
   /** The result is one page, and another follows. */

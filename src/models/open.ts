@@ -2,7 +2,7 @@ import { CoveyError } from "../common/errors.js";
 import { didYouMean } from "../common/nearest.js";
 import type { ModelOptions } from "./config.js";
 import { imageRuleOf } from "./images.js";
-import { fromLanguageModel } from "./language-model.js";
+import { fromLanguageModel, fromStream } from "./language-model.js";
 import type { Model } from "./model.js";
 import { configuredRates, FREE, type Listing, lookUp } from "./prices.js";
 import { API_PROVIDERS, type ApiProvider, OTHER_PROVIDERS } from "./providers.js";
@@ -51,7 +51,7 @@ async function openApiModel(provider: ApiProvider, name: string | undefined, opt
   // On a server of the user's own, any model can go by a vendor's name.
   const assumed = provider.name === "compat" || provider.name === "ollama" ? false : undefined;
 
-  return fromLanguageModel(connection.model, {
+  return fromStream(connection.stream, {
     spec,
     provider: provider.name,
     context: config.context,

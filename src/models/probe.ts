@@ -3,6 +3,7 @@ import { CoveyError } from "../common/errors.js";
 import type { Endpoint, Target } from "./connection.js";
 import { rootMessage } from "./failure.js";
 import type { Limits } from "./limits.js";
+import { textOf } from "./transport.js";
 
 const PROBE_MS = 5000;
 const EMBEDDING = /embed/i;
@@ -121,7 +122,7 @@ function askOllama<T>(endpoint: Endpoint, path: string, schema: z.ZodType<T>, si
 
 /** `data` is undefined where the server answers with something else, as gateways do for paths that they lack. */
 async function ask<T>(
-  { url, key, fetch }: Endpoint,
+  { url, key, send }: Endpoint,
   path: string,
   schema: z.ZodType<T>,
   fix: string,
@@ -130,13 +131,16 @@ async function ask<T>(
 ): Promise<{ status: number; data: T | undefined }> {
   const timeout = AbortSignal.timeout(PROBE_MS);
   try {
-    const response = await fetch(url + path, {
-      method: body ? "POST" : "GET",
+    const response = await send({
+      url: url + path,
       headers: { "content-type": "application/json", ...(key && { authorization: `Bearer ${key}` }) },
       body: body && JSON.stringify(body),
       signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
     });
-    return { status: response.status, data: schema.safeParse(await response.json().catch(() => undefined)).data };
+    const json = await textOf(response)
+      .then(JSON.parse)
+      .catch(() => undefined);
+    return { status: response.status, data: schema.safeParse(json).data };
   } catch (error) {
     signal?.throwIfAborted();
     const cause = timeout.aborted ? `no answer in ${PROBE_MS / 1000} s` : rootMessage(error);

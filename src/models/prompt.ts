@@ -6,6 +6,8 @@ type Message = LanguageModelV3Message;
 
 /** Anthropic takes four breakpoints, of which the system prompt and the conversation's end have two. */
 const MOST_SHARED_PARTS = 2;
+/** How many blocks back from a breakpoint Anthropic searches its cache. */
+const LOOK_BACK = 20;
 
 /** The parts of the first brief that other agents may be sent too: those before its task. */
 export function sharedParts(messages: readonly Message[]) {
@@ -23,8 +25,16 @@ export function markShared(prompt: Message[], mark: SharedV3ProviderOptions): Me
   });
 }
 
+/** After a reply with many calls, the last request's end is out of sight, and is marked in place of the shared parts. */
+export function markForClaude(prompt: Message[], mark: SharedV3ProviderOptions): Message[] {
+  const replyAt = prompt.findLastIndex(({ role }) => role === "assistant");
+  const added = replyAt < 0 ? [] : prompt.slice(replyAt);
+  const isFar = added.reduce((sum, { content }) => sum + content.length, 0) >= LOOK_BACK;
+  return markEnd(isFar ? [...markEnd(prompt.slice(0, replyAt), mark), ...added] : markShared(prompt, mark), mark);
+}
+
 /** Marks the end of the conversation, which the agent's next step starts with. */
-export function markEnd(prompt: Message[], mark: SharedV3ProviderOptions): Message[] {
+function markEnd(prompt: Message[], mark: SharedV3ProviderOptions): Message[] {
   const last = prompt.at(-1);
   return last && last.role !== "system" ? prompt.with(-1, markPart(last, last.content.length - 1, mark)) : prompt;
 }

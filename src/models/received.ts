@@ -1,6 +1,6 @@
 /**
- * The body of a response as it arrived. The AI SDK reads only its own vendor's errors, drops a body that is no event
- * stream, and loses the usage of a reply that fails. Servers report all of that under a status of 200.
+ * The body of a response as it arrived. A protocol's parser reads only its own vendor's errors, drops a body that is no
+ * event stream, and loses the usage of a reply that fails. Servers report all of that under a status of 200.
  */
 import { APICallError, type LanguageModelV3Usage } from "@ai-sdk/provider";
 import * as z from "zod";

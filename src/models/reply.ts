@@ -6,6 +6,7 @@ import type {
 } from "@ai-sdk/provider";
 import { head } from "../common/text.js";
 import { categoriesIn } from "./categories.js";
+import type { Feed } from "./feed.js";
 import type { ModelReply, ReplyPart, Tokens } from "./model.js";
 import { reportedCost } from "./reported-cost.js";
 
@@ -25,17 +26,13 @@ export function isProgress(part: StreamPart): boolean {
 
 /** Reads a stream to its end. Throws unless the provider said that the reply is over: half a reply is no reply. */
 export async function readReply(
-  stream: ReadableStream<StreamPart>,
-  signal: AbortSignal,
+  stream: Feed<StreamPart>,
   onPart: (part: StreamPart) => void,
 ): Promise<{ reply: ModelReply; metadata: SharedV3ProviderMetadata | undefined }> {
   const parts: ReplyPart[] = [];
   const blocks = new Map<string, Block>();
   let end: Extract<StreamPart, { type: "finish" }> | undefined;
   let failed: { error: unknown; timer: NodeJS.Timeout } | undefined;
-  const reader = stream.getReader();
-  // This frees a stream that was left unread. One that has failed gives its error to whoever reads it.
-  const cancel = () => void reader.cancel().catch(() => {});
 
   const write = (part: StreamPart) => {
     onPart(part);
@@ -67,16 +64,16 @@ export async function readReply(
         end = part;
         break;
       case "error":
-        failed ??= { error: part.error, timer: setTimeout(cancel, LAST_WORDS_MS) };
+        failed ??= { error: part.error, timer: setTimeout(() => stream.cancel(), LAST_WORDS_MS) };
     }
   };
   try {
-    for (let next = await reader.read(); !next.done && !signal.aborted; next = await reader.read()) write(next.value);
+    await stream.read(write);
   } catch (error) {
     if (!failed) throw error;
   } finally {
     clearTimeout(failed?.timer);
-    if (!end) cancel();
+    if (!end) stream.cancel();
   }
 
   if (failed) throw failed.error;

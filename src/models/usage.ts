@@ -2,7 +2,7 @@
 import type { JSONObject, LanguageModelV3Usage } from "@ai-sdk/provider";
 import * as z from "zod";
 
-const zero = z.number().catch(0);
+const zero = z.number().default(0).catch(0);
 const cached = z.object({ cached_tokens: zero, cache_write_tokens: zero }).nullish();
 const cacheOf = (details: z.output<typeof cached>) => ({
   cacheRead: details?.cached_tokens ?? 0,

@@ -7,7 +7,7 @@ import { lookUp, parentOf, type RunState, unanswered } from "../engine/state.js"
 import { published } from "../plan/published.js";
 import { remainingMs } from "./forecast.js";
 import type { Progress, RunEvent } from "./progress.js";
-import { capsOf, summariseOp, summariseQuestion, summariseUsage } from "./result.js";
+import { capsOf, summariseOp, summariseQuestion, summariseUsage } from "./summaries.js";
 
 /** A forecast looks at every op, so it is made no more often than this. */
 const FORECAST_MS = 1000;

@@ -52,10 +52,7 @@ export function expectedTimes(plan: FlowPlan, concurrency: number, session: Sess
 export async function estimateOf(state: RunState, session: Session): Promise<Estimate> {
   const { plan } = proposalOf(state);
   const { concurrency } = state.settings;
-  const members = [
-    ...allOps(plan).flatMap((op) => membersFor(op, plan, state)),
-    ...(plan.synthesis ? [SYNTHESIZER] : []),
-  ];
+  const members = [...allOps(plan).flatMap(membersIn(plan, state)), ...(plan.synthesis ? [SYNTHESIZER] : [])];
   const keyOf = ({ id, role, model, instead }: Member) => `${id} ${role} ${model} ${instead}`;
   const quotes = new Map<string, Quote>();
   for (const member of members) {
@@ -96,10 +93,13 @@ function assumed(steps: number, rates: Rates | undefined): Taken {
 }
 
 /** Who does an op: its agent, on each model that its attempts name. Nobody, if it is not an agent's. */
-function membersFor({ agent_id = "", attempts }: FlowOp, plan: FlowPlan, earlier?: RunState): Member[] {
-  const agent = plan.agents.find(({ id }) => id === agent_id) ?? earlier?.agents.get(agent_id);
-  if (!agent) return [];
-  return Array.isArray(attempts) ? attempts.map((instead) => ({ role: agent.role, instead })) : [agent];
+function membersIn(plan: FlowPlan, earlier?: RunState): (op: FlowOp) => Member[] {
+  const agents = new Map(plan.agents.map((agent) => [agent.id, agent]));
+  return ({ agent_id = "", attempts }) => {
+    const agent = agents.get(agent_id) ?? earlier?.agents.get(agent_id);
+    if (!agent) return [];
+    return Array.isArray(attempts) ? attempts.map((instead) => ({ role: agent.role, instead })) : [agent];
+  };
 }
 
 /** What the project's history says of a plan. */
@@ -124,9 +124,10 @@ class Past {
       this.members.set(key, members);
       if (all.every((taken) => taken !== undefined)) this.taken.set(key, mean(all));
     };
+    const membersFor = membersIn(plan, earlier);
     for (const op of allOps(plan)) {
       const instruction = op.instruction ?? op.run;
-      if (instruction) recall(op, membersFor(op, plan, earlier), { id: op.id, instruction });
+      if (instruction) recall(op, membersFor(op), { id: op.id, instruction });
     }
     if (plan.synthesis) recall("synthesis", [SYNTHESIZER]);
   }

@@ -5,6 +5,7 @@ import { type CodingAgent, isCodingSpec, isPriced, openCodingAgent } from "../ag
 import { codingExecutor } from "../agents/coding/executor.js";
 import { billingNotice, findModel, surveyCodingAgents } from "../agents/coding/survey.js";
 import { ToolServer } from "../agents/coding/tool-server.js";
+import { CounterTrial } from "../agents/counter-trial.js";
 import type { Executor } from "../agents/executor.js";
 import { modelExecutor } from "../agents/loop.js";
 import { OWN_ROLES } from "../agents/roles/role.js";
@@ -220,7 +221,11 @@ export class ModelPool {
     const { project, settings, progress, downloads, signal } = this.options;
     const { env, dir: cwd, config, providers } = project;
     const model = given ?? (await openModel(spec, { env, cwd, models: config.models, providers, downloads, signal }));
-    const gate = this.gates.get(model.provider) ?? { pacer: new Pacer(), warmer: new CacheWarmer() };
+    const gate = this.gates.get(model.provider) ?? {
+      pacer: new Pacer(),
+      warmer: new CacheWarmer(),
+      trial: new CounterTrial(),
+    };
     this.gates.set(model.provider, gate);
     const route = { model, gate };
     this.routes.set(spec, route).set(model.spec, route);

@@ -13,8 +13,8 @@ import { estimateOf } from "./forecast.js";
 import { membersOf } from "./members.js";
 import type { PlanPreview } from "./options.js";
 import { acceptPlan, ownMembers } from "./plans.js";
-import { capsOf } from "./result.js";
 import type { Session } from "./session.js";
+import { capsOf } from "./summaries.js";
 
 /** Resolves to nothing if the plan may go on to run. */
 export async function preview(state: RunState, session: Session, signal: AbortSignal): Promise<Fact | undefined> {

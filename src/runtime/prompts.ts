@@ -2,7 +2,7 @@
 import { openQuestions, type RunState } from "../engine/state.js";
 import type { Message } from "./messages.js";
 import type { User } from "./options.js";
-import { summariseQuestion } from "./result.js";
+import { summariseQuestion } from "./summaries.js";
 
 export interface Prompt<Reply> {
   id: string;

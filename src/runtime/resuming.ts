@@ -16,7 +16,8 @@ import type { Inherited } from "./inherit.js";
 import type { ResumeOptions, RunOptions } from "./options.js";
 import type { Progress } from "./progress.js";
 import { settingsFrom } from "./project.js";
-import { type RunResult, resultOf } from "./result.js";
+import { resultOf } from "./read-result.js";
+import type { RunResult } from "./result.js";
 import type { Call } from "./session.js";
 
 export function checkAnswer(state: RunState, id: string, answer: string): void {

@@ -11,7 +11,7 @@ import { CoveyError } from "../common/errors.js";
 import { shownTo } from "../engine/attempts.js";
 import type { Outcome } from "../engine/events.js";
 import { whyToldAnew } from "../engine/messages.js";
-import { predecessors, withContents } from "../engine/nesting.js";
+import { predecessors, withContents, withOwners } from "../engine/nesting.js";
 import { contestOf, type Op, parentOf, workersOf } from "../engine/state.js";
 import { topologicalOrder } from "../plan/graph.js";
 import { hashOf, readArtifact, saveArtifact } from "../store/artifacts.js";
@@ -125,7 +125,7 @@ export class Reuse {
         fixed.check,
         swarm?.context,
         fixed.failedCheck,
-        ...(fixed.name === undefined ? [] : [fixed.rules.returns, variablesOf(state, op)]),
+        ...(fixed.rules.returns || fixed.rules.env ? [fixed.rules.returns, variablesOf(state, op)] : []),
         ...(contest ? [contest.spec.rules.attempts, contest.spec.rules.pick] : []),
       ),
       guidance: short(fixed.guidance ?? op.agent.guidance),
@@ -204,6 +204,8 @@ export class Reuse {
     if (facts && isOpaque(entries)) {
       if (!was.project || facts.project !== was.project) return "the project changed, and what it read cannot be known";
       if (facts.upstream !== was.upstream) return "an artifact upstream changed, and what it read cannot be known";
+      // A worker may have read its parents' files, which are not upstream of it.
+      if (withOwners(op).some(({ whyRan }) => whyRan)) return "its parent ran again, and what it read cannot be known";
       if ((was.projectAfter ?? was.project) !== was.project) return "it changed the project in place";
       const fault = await this.restore(before, folder, at);
       if (fault) return fault;

@@ -134,14 +134,17 @@ const NEEDS_WORKTREES = {
  */
 export async function checkWorktrees(
   { inPlace }: Settings,
-  { project }: Session,
+  session: Session,
   need?: keyof typeof NEEDS_WORKTREES | false,
 ): Promise<void> {
   if (inPlace && need)
     throw new CoveyError(`${NEEDS_WORKTREES[need]}, and this run is in place. Leave out --in-place.`);
-  if (inPlace) return;
+  // Before a planner is enough: the snapshot makes the same checks again.
+  if (inPlace || session.hasWorktrees) return;
   const { checkRepository } = await import("../workspace/worktrees/open.js");
-  if ((await checkRepository({ projectDir: project.dir, env: withoutKeys(project.env) })) || !need) return;
+  const { dir, env } = session.project;
+  session.hasWorktrees = await checkRepository({ projectDir: dir, env: withoutKeys(env) });
+  if (session.hasWorktrees || !need) return;
   throw new CoveyError(
     `${NEEDS_WORKTREES[need]}, and git does not track this folder, so agents would edit in place. Run git init first.`,
   );

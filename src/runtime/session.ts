@@ -36,6 +36,8 @@ export interface Session {
   /** The schema of an agent's result, as the caller gave it. */
   output?: OutputSchema;
   signal: AbortSignal;
+  /** The project's repository has been found fit to give worktrees. */
+  hasWorktrees?: boolean;
 }
 
 /** Resolves to what `work` does, and frees the session's models afterwards. */

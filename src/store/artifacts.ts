@@ -1,5 +1,5 @@
 /** The files in a run's artifacts/ folder. Paths are relative to that folder, with forward slashes. */
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import {
   closeSync,
   constants,
@@ -38,7 +38,7 @@ export function earlierPath(folder: string, hash: string): string {
 }
 
 export function hashOf(content: string | Uint8Array): string {
-  return createHash("sha256").update(content).digest("hex").slice(0, 32);
+  return hash("sha256", content).slice(0, 32);
 }
 
 /** Undefined unless it is a regular file: a link that a command left there could lead anywhere. */

@@ -5,13 +5,27 @@ import { CoveyError } from "../common/errors.js";
 import { apply, createState } from "../engine/apply.js";
 import { Event, JOURNAL_VERSION, StoredEvent } from "../engine/events.js";
 import type { RunState } from "../engine/state.js";
+import { isMapping } from "../plan/schema.js";
 import { LineWriter, type Position, readLines, START } from "./lines.js";
 
 const Versioned = z.object({ version: z.number() });
 
 /** A compiled schema parses faster, but only a long journal repays the compiling. */
 const LONG_JOURNAL_BYTES = 500_000;
-let compiledEvent: typeof Event | undefined;
+/** Nearly all of a long journal. */
+const ROUTINE = ["op.started", "step.reserved", "step.settled", "op.returned"];
+let compiled: Map<unknown, z.ZodType> | undefined;
+
+/** Zod cannot compile a plan's schema, which is recursive, and is slow to compile the decisions'. So both are left out. */
+function compileRoutine(): Map<unknown, z.ZodType> {
+  const kinds: z.ZodObject[] = Event.options.filter(({ shape }) => ROUTINE.includes(shape.type.value));
+  return new Map(kinds.map((kind) => [kind.shape.type.value, z.compile(kind.omit({ decided: true }))]));
+}
+
+function parseEvent(value: unknown): Event | undefined {
+  const routine = isMapping(value) && value.decided === undefined ? compiled?.get(value.type) : undefined;
+  return (routine ?? Event).safeParse(value).data as Event | undefined;
+}
 
 export interface JournalReading {
   state: RunState;
@@ -30,7 +44,7 @@ export interface Following {
 /** Reads a journal of any version, and changes nothing. */
 export function readJournal(path: string, { since, onEvent }: Following = {}): JournalReading {
   const { size } = statSync(path);
-  if (!compiledEvent && size > LONG_JOURNAL_BYTES) compiledEvent = z.compile(Event);
+  if (size > LONG_JOURNAL_BYTES) compiled ??= compileRoutine();
   let { state, events = 0 } = since ?? {};
   // An old journal may have been upgraded since, which moves its events and keeps their number.
   const again = since && since.state.version < JOURNAL_VERSION && size !== since.end.bytes;
@@ -43,7 +57,7 @@ export function readJournal(path: string, { since, onEvent }: Following = {}): J
         code: "newer-version",
       });
     }
-    const event = (version < JOURNAL_VERSION ? StoredEvent : (compiledEvent ?? Event)).safeParse(value).data;
+    const event = version < JOURNAL_VERSION ? StoredEvent.safeParse(value).data : parseEvent(value);
     if (!event) throw new Error("it is not an event that covey writes");
     if (state) apply(state, event);
     else if (event.type === "run.created") state = createState(event);

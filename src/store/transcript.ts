@@ -64,7 +64,7 @@ const CommandEnd = z.object({
 });
 export type CommandEnd = z.output<typeof CommandEnd>;
 
-const Entry = z.discriminatedUnion("type", [
+export const Entry = z.discriminatedUnion("type", [
   /** Hashes of what an op's work rests on, by which a later run tells whether it can be reused. */
   entry("basis", { facts: z.record(z.string(), z.string()) }),
   /** Opens an op. `shown` are the inputs that it holds whole; `stamps` tell which outputs were there before. */
@@ -72,6 +72,8 @@ const Entry = z.discriminatedUnion("type", [
     attempt: z.int(),
     parts: z.array(z.string()),
     shown: z.array(z.string()),
+    /** Inputs that have changed since they were last shown whole. */
+    outdated: z.array(z.string()).optional(),
     /** Hashes of the passages that a later task may repeat. */
     passages: z.array(z.string()).optional(),
     /** Where it only points to some of those: the goal and the task in full, for when a summary takes what it points to. */
@@ -115,6 +117,8 @@ const Entry = z.discriminatedUnion("type", [
     call: z.int(),
     text: z.string(),
     failed: z.boolean(),
+    /** The call was carried out, and the command that it ran failed. */
+    commandFailed: z.boolean().optional(),
     /** The end of `text` that is the tool's own remark. */
     remark: z.object({ length: z.int(), hasMore: z.boolean() }).optional(),
     /** The files of folders' rules that came with it. */

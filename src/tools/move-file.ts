@@ -1,9 +1,11 @@
 /** Deleting and moving. Both act on a link itself, never on what it points at. */
+
 import { accessSync, constants, lstatSync, mkdirSync, readdirSync, renameSync, rmdirSync, unlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import * as z from "zod";
 import { locate, type Place } from "../workspace/confine.js";
 import { inspect } from "../workspace/files.js";
+import { foldersUpTo, syncNow } from "../workspace/sync.js";
 import { placeToChange, refusing } from "./places.js";
 import { type Tool, type ToolContext, ToolError } from "./tool.js";
 
@@ -23,6 +25,7 @@ export const deleteFileTool: Tool<z.infer<typeof deletion>> = {
       const entry = await entryToChange(path, context);
       refuseUnlessRemovable(entry, path);
       unlinkSync(entry.path);
+      syncNames(entry);
       removeEmptyFolders(entry);
       return `Deleted ${entry.name}.`;
     }),
@@ -45,6 +48,8 @@ export const moveFileTool: Tool<z.infer<typeof move>> = {
         throw new ToolError(`${to} already exists. Delete it first, or choose another path.`);
       mkdirSync(dirname(target.path), { recursive: true });
       renameSync(source.path, target.path);
+      syncNames(target);
+      syncNames(source);
       removeEmptyFolders(source);
       return `Moved ${source.name} to ${target.name}.`;
     });
@@ -75,6 +80,11 @@ function isTaken(target: Place, source: Place): boolean {
   if (!lstatSync(target.path, { throwIfNoEntry: false })) return false;
   const respelt = target.path.toLowerCase() === source.path.toLowerCase();
   return !respelt || readdirSync(dirname(target.path)).includes(basename(target.path));
+}
+
+/** The transcript will say that it was done, so a power cut must not undo it. */
+function syncNames({ root, path }: Place): void {
+  for (const folder of foldersUpTo(dirname(path), root)) syncNow(folder);
 }
 
 /** As git does. One that is left would be in the way of a file, and some languages take it for a package. */

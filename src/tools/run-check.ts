@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { CommandOptions, CommandResult } from "../workspace/command.js";
 import { refusing } from "./places.js";
-import type { Tool } from "./tool.js";
+import { type Tool, withRemark } from "./tool.js";
 
 export function runCheckTool(
   command: string,
@@ -13,12 +13,14 @@ export function runCheckTool(
     input: z.object({}),
     access: "edit",
     effect: "write",
-    run: (_, { runId, opId, projectDir: cwd, env, signal }) =>
+    run: (_, context) =>
       refusing("the check", async () => {
+        const { runId, opId, projectDir: cwd, env, signal, onCommandFailed } = context;
         const { output, exitCode } = await runCheck(command, { cwd, env, owner: { runId, opId }, signal });
+        if (exitCode !== 0) onCommandFailed?.();
         const verdict =
           exitCode === 0 ? "passed" : exitCode === undefined ? "was killed" : `failed: exit code ${exitCode}`;
-        return `$ ${command}\n${output.trimEnd()}\n[The check ${verdict}.]`;
+        return withRemark(context, `$ ${command}\n${output.trimEnd()}`, `\n[The check ${verdict}.]`);
       }),
   };
 }

@@ -29,6 +29,7 @@ export const shellTool: Tool<z.infer<typeof input>> = {
         timeoutMs: timeout * 1000,
         sandbox: { writable: [projectDir, artifacts], setting: sandbox, ...(await context.rivals?.()) },
       });
+      if (exitCode !== 0 || timedOut) context.onCommandFailed?.();
       const ending = exitCode === undefined ? "killed by a signal" : `exit code ${exitCode}`;
       const status = timedOut ? `timed out after ${timeout} s; pass a longer timeout if it needs one` : ending;
       return `${output}${output === "" || output.endsWith("\n") ? "" : "\n"}[${status}]`;

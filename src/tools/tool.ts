@@ -59,6 +59,8 @@ export interface ToolContext {
   rivals?(): Promise<Pick<Bounds, "hidden" | "shown">>;
   /** Told when a result ends in a remark of the tool's own: how long that is, and whether another page follows. */
   onRemark?(remark: { length: number; hasMore: boolean }): void;
+  /** Told when the call ran a command, and that failed. */
+  onCommandFailed?(): void;
   /** Told of each image that goes with the result. */
   onImage?(image: Image): void;
   /** In a worktree: resolves to why a change to this project file would not reach the result, if it would not. */

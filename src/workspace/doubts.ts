@@ -1,8 +1,9 @@
 /** Finds changes that could make a check pass without the work being done. They may be right, so they are only named. */
+import { TEST_FILE } from "../common/test-file.js";
 import { listOf } from "../common/text.js";
 import type { Change, Doubt } from "../engine/changes.js";
 import type { Comparison } from "./compare.js";
-import { namedBy, TEST_FILE } from "./named-files.js";
+import { namedBy } from "./named-files.js";
 
 /** Such files may hold tests beside their code. */
 const MAY_HOLD_TESTS = /\.rs$/;

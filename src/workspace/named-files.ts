@@ -1,10 +1,8 @@
 /** Which changed files a check names, by its own words or by those of the package scripts that it runs. */
 import { posix } from "node:path";
 import * as z from "zod";
+import { TEST_FILE } from "../common/test-file.js";
 import type { Comparison } from "./compare.js";
-
-export const TEST_FILE =
-  /(^|\/)(tests?|specs?|__tests__)\/|(^|[/._-])(tests?|specs?)([._-][^/]*)?\.\w+$|[a-z]Tests?\.\w+$/;
 
 const RUNNERS = ["npm", "pnpm", "yarn", "bun"];
 /** The word after one of these is the folder in which the rest runs. */

@@ -68,7 +68,8 @@ export async function confinement(
       ...mounts([...folders, temp], [...closed, ...shown], hidden),
       "--",
     ],
-    env: { ...env, ...caches.env, TMPDIR: temp },
+    // Where the project is a folder of its repository, these mounts may lie between the two.
+    env: { ...env, ...caches.env, TMPDIR: temp, GIT_DISCOVERY_ACROSS_FILESYSTEM: "1" },
   };
 }
 

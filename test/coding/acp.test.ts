@@ -226,3 +226,14 @@ test("each item's agent submits a typed result, and a bad one goes back", async 
   expect(await runPlan(plan, options)).toMatchObject({ status: "ok", value: [{ n: 2 }] });
   expect(JSON.stringify(logged("prompt"))).toContain("Count x.");
 });
+
+test("done ends an agent's op, unless it has more calls to make", async () => {
+  const write = (name: string, done = false) => ({ covey: "write_artifact", args: { name, content: name, done } });
+  const { options, logged } = await scripted([
+    [write("a.md", true), write("b.md"), write("c.md", true), { artifact: "work/d.md", content: "d.md" }, done],
+    [write("e.md", true), done],
+  ]);
+  const result = await runPlan(planOf({ work: {}, next: { agent_id: "work", depends_on: ["work"] } }), options);
+  expect([result.status, result.result, logged("allowed")]).toEqual(["ok", expect.stringContaining("e.md"), [true]]);
+  expect([artifact(result, "work/b.md"), artifact(result, "work/next.reply.md")]).toEqual(["b.md", "e.md"]);
+});

@@ -65,17 +65,30 @@ describe("attempts", () => {
     expect(sh(`git diff --name-only main ${result.branch}`)).toBe("a.txt");
   });
 
-  test("a picker is not shown who signed a reply, and is told of a change to the run's check", async () => {
+  test("a picker is not shown who signed a reply or a diff, and is told of a change to the run's check", async () => {
     const { options, requestsOf } = await repository(({ op, turn, body }) => {
       if (op === "x.pick") return choose(2);
-      if (turn === 0) return op === "x.1" ? put("check.sh", "true\n") : put("a.txt", "fixed\n");
+      if (turn === 0) return op === "x.1" ? put("check.sh", "true\n") : put("a.txt", "fixed by Claude, for gpt-4\n");
       return `Ported to gpt-4 by Claude, as ${body.model.toUpperCase()}.`;
     });
     const plan = planOf({ x: { instruction: "Port to gpt-4.", attempts: ["compat/claude-x7", "compat/org/gpt-9"] } });
     expect((await runPlan(plan, { ...options, check })).status).toBe("ok");
     const [{ text }] = requestsOf("x.pick");
     expect(text.match(/Ported to gpt-4 by \[model\], as \[model\]\./g)).toHaveLength(2);
+    expect(text).toContain("+fixed by [model], for gpt-4");
+    expect(text).not.toMatch(/claude/i);
     expect(text).toMatch(/Attempt 1: .*Warning: It changed check\.sh/);
+  });
+
+  test("a picker's diff keeps a model's name that the project had", async () => {
+    const { options, sh, requestsOf } = await repository(({ op, turn }) => {
+      if (op === "main.pick") return choose(2);
+      return turn === 0 ? put("a.txt", `Claude is ${op}\n`) : "Done, by Claude.";
+    });
+    sh("echo Claude > a.txt");
+    await agent("Fix it.", { ...options, attempts: ["compat/claude-x7", "compat/test"] });
+    const [{ text }] = requestsOf("main.pick");
+    for (const part of ["-Claude\n+Claude is main.1", "Done, by [model]."]) expect(text).toContain(part);
   });
 
   test("an attempt's diff has the work of its swarm", async () => {

@@ -22,7 +22,11 @@ function tokensIn(body: object): number {
 }
 
 /** An agent that never ends, with `text` as its context. A token costs a millionth of a dollar. */
-async function capped(vendor: any, cap: object, { text = PROSE, count = undefined as any, config = {} as any } = {}) {
+async function capped(
+  vendor: any,
+  cap: object,
+  { text = PROSE, count = undefined as any, config = {} as any, ops = { a: {} } as any } = {},
+) {
   let step = 0;
   const server = await startVendor(vendor, () => call("search", { pattern: `absent${step++}` }), { tokensIn, count });
   const cwd = tempDir({ "notes.md": text, "shot.png": png(800, 600) });
@@ -31,7 +35,7 @@ async function capped(vendor: any, cap: object, { text = PROSE, count = undefine
   const models = { [model]: { context: 1e6, price: { input: 1, output: 5, cache_write: 1.25 } } };
   const providers = config.providers?.(server.env);
   writeFiles(join(env.HOME, ".config/covey"), { "config.yaml": JSON.stringify({ models, providers }) });
-  const result = await runPlan(planOf({ a: {} }), { cwd, env, model, contextPaths: ["notes.md", "shot.png"], ...cap });
+  const result = await runPlan(planOf(ops), { cwd, env, model, contextPaths: ["notes.md", "shot.png"], ...cap });
   const tokens = server.billed.reduce((sum, { input, output }) => sum + input + output, 0);
   return { ...server, result, tokens };
 }
@@ -85,6 +89,30 @@ test.each([
 ])("a counter that %s leaves the safe bound", async (_, count) => {
   const { result, counted, accepted } = await capped(CLAUDE, { maxTokens: 190_000 }, { count });
   expect([result.code, counted.length, accepted.length]).toEqual(["max-tokens", 1, 0]);
+  expect(result.warnings.at(-1).code).toBe("not-counted");
+});
+
+test("a counter that is busy is asked again", async () => {
+  const busy = new Refusal({ error: { details: [{ retryDelay: "0.001s" }] } }, 429);
+  let asked = 0;
+  const count = (tokens: number) => {
+    if (asked++ === 0) throw busy;
+    return tokens;
+  };
+  const { accepted } = await capped(CLAUDE, { maxTokens: 100_000 }, { count });
+  expect(accepted).toHaveLength(1);
+});
+
+test("ops side by side do not all go on a count that falls short", async () => {
+  const ops = { a: {}, b: {}, c: {}, d: {} };
+  const { tokens } = await capped(CLAUDE, { maxTokens: 190_000 }, { ops, count: (n) => n >> 1 });
+  expect(tokens).toBeGreaterThan(0);
+  expect(tokens).toBeLessThanOrEqual(190_000);
+});
+
+test("a count below what the conversation was billed is not believed", async () => {
+  const { tokens, counted } = await capped(CLAUDE, { maxTokens: 275_000 }, { count: (n) => n >> 1 });
+  expect([counted.length, tokens <= 275_000]).toEqual([1, true]);
 });
 
 test("a counter that falls far short is not asked again", async () => {

@@ -12,6 +12,7 @@ import { openai } from "../support/vendors/openai.js";
 import { startVendor } from "../support/vendors/vendor.js";
 
 const done = (name: string, content = `All about ${name}.`) => call("write_artifact", { name, content, done: true });
+const shell = (command: string) => call("shell", { command });
 const together = (...replies: any[]) => ({ calls: replies.flatMap(({ calls }) => calls) });
 
 /** Runs one op whose model gives `replies` in order. */
@@ -46,10 +47,23 @@ test.each([
     "submit_verdict",
   ],
   ["a look at a refusal", {}, [together(call("read_file", { path: "nowhere" }), done("a.md")), "Gone."], "Wrote"],
+  [
+    "a look at a failed command",
+    {},
+    [together(shell("exit 1"), done("a.md")), together(shell("true"), done("a.md"))],
+    "Wrote",
+  ],
+  [
+    "a look at a failed command, before its result",
+    { returns: { n: "integer" } },
+    [together(shell("exit 1"), call("submit_result", { n: 1 })), call("submit_result", { n: 2 })],
+    "not taken",
+  ],
+  ["more than empty files", {}, [together(done("a.md", ""), done("b.md", " ")), "Here."], "empty"],
   ["anything to show", {}, [done("a.md", " "), "Here."], "empty"],
   ["a look at an answer", {}, [together(call("ask_user", { question: "Which?" }), done("a.md")), "Red."], "Wrote"],
 ])("an op that owes %s goes on", async (_, spec, replies, told) => {
-  const { op, requests } = await oneOp(spec, replies, { user: { ask: async () => "Red" } });
+  const { op, requests } = await oneOp(spec, replies, { access: "full", user: { ask: async () => "Red" } });
   expect([op.status, requests.length]).toEqual(["ok", replies.length]);
   expect(requests.at(-1).last).toContain(told);
 });

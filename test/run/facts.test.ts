@@ -1,4 +1,7 @@
+import { join } from "node:path";
 import { expect, test, vi } from "vitest";
+import { factsOf } from "../../src/agents/facts.js";
+import { Memory } from "../../src/agents/memory.js";
 import { flow } from "../../src/index.js";
 import type { OpFacts } from "../../src/models/model.js";
 import { tempDir } from "../support/files.js";
@@ -55,4 +58,16 @@ test("a steered model is given the goal, the roles, what was shown and how each 
       { tool: "list_files", text: "", failed: false },
     ],
   });
+});
+
+test("its task has each of the user's messages once, from any attempt, and not what its check said", async () => {
+  const memory = new Memory(join(tempDir(), "agent.jsonl"));
+  memory.record({ type: "brief", op: "fix", attempt: 1, parts: ["Fix it."], shown: [], stamps: {} });
+  memory.tell("news", "Leave a.js alone.", { fromUser: true });
+  memory.tell("check", "The check failed.");
+  memory.record({ type: "retry", attempt: 2, text: "" });
+  memory.tell("news", "Try b.js.", { fromUser: true });
+  await memory.sync();
+  memory.close();
+  expect(factsOf({} as any, memory, { files: [] }).task).toBe("Fix it.\n\nLeave a.js alone.\n\nTry b.js.");
 });

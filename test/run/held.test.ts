@@ -78,6 +78,35 @@ test("a later diff shows only the files whose changes are new, and a copy of an 
   const render = (paths: string[], held?: Held) =>
     renderInputs(inputReader(root, held, [])(paths), { root, base: "..", room: 1e6, shown, folder: "me" });
   expect(render(["1.diff", "x.md", "y.md"])).toContain('"../y.md">[The same as ../x.md.]');
-  const second = render(["2.diff"], { shown: new Set(shown), passages: [], texts: new Set(), replies: new Set() });
+  const second = render(["2.diff"], {
+    shown: new Set(shown),
+    passages: [],
+    said: new Set(),
+    results: new Set(),
+    replies: new Set(),
+  });
   expect(second).toContain(`diff --git a/a b/a\n[As in ../1.diff.]\n${patch("b", "its mending")}`);
+});
+
+test("a file that has changed back is not called unchanged", async () => {
+  const states = ["Failing", "Passing", "Failing", "Failing"];
+  const { options, requestsOf } = await project(({ op }) =>
+    op[0] === "w" ? call("write_artifact", { name: "s.md", content: states[op[1]], done: true }) : "Seen.",
+  );
+  const ops = states.flatMap((_, n) => [
+    [`w${n}`, { agent_id: "w", outputs: ["s.md"], depends_on: n ? [`r${n - 1}`] : [] }],
+    [`r${n}`, { agent_id: "r", depends_on: [`w${n}`] }],
+  ]);
+  await runPlan(planOf(Object.fromEntries(ops)), options);
+  const told = states.map((_, n) => /s\.md">\W*(\w+)/.exec(requestsOf(`r${n}`)[0].last)[1]);
+  expect(told).toEqual(["Failing", "Passing", "Failing", "Unchanged"]);
+});
+
+test("a task that the agent once read in a file outlasts the dropping of old results", async () => {
+  const instruction = prose("the task");
+  const tooLong = { status: 400, error: { code: "context_length_exceeded", message: "Too long." } };
+  const replies = [call("read_file", { path: "task.md" }), "Read.", tooLong, "Done."];
+  const { options, requestsOf } = await project(() => replies.shift(), { "task.md": instruction });
+  await runPlan(planOf({ a: {}, b: { agent_id: "a", instruction, depends_on: ["a"] } }), options);
+  expect(times(requestsOf("b")[1].text, instruction)).toBe(1);
 });

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { flow, removeRun, runPlan } from "../../src/index.js";
+import { flow, removeRun, resume, runPlan } from "../../src/index.js";
 import { writeFiles } from "../support/files.js";
 import { call, project } from "../support/project.js";
 
@@ -89,4 +89,18 @@ test("the copy is made while the planner works, and a package installed meanwhil
   });
   const result = await flow("Edit", { ...editing, check: "test -f node_modules/c/index.js" });
   expect(result.status).toBe("ok");
+});
+
+test("no copy stays once the project has no packages, nor one that a kill left half made", async () => {
+  const { run, sh, kept, editing } = await repository();
+  const { id } = await run("true");
+  const half = `.covey/runs/${id}/worktree-state/borrowing-half`;
+  sh(`mkdir -p ${half}; sed -i.old '/"run.ended"/d' .covey/runs/${id}/journal.jsonl`);
+  expect((await resume(id, editing)).status).toBe("ok");
+  expect(existsSync(join(editing.cwd, half))).toBe(false);
+
+  await run("true");
+  sh("rm -r node_modules");
+  await run("true");
+  expect(existsSync(kept)).toBe(false);
 });

@@ -4,18 +4,11 @@ import { expect, test } from "vitest";
 import { agent, applyRun, diffRun, flow, redoRun, resume, runPlan, showOp, tellRun } from "../../src/index.js";
 import { bytesIn } from "../store/released/observe.js";
 import { tempDir } from "../support/files.js";
-import { artifact, call, planOf, project, write } from "../support/project.js";
+import { artifact, call, planOf, project, verdict, write } from "../support/project.js";
 import { read } from "../workspace/support.js";
 import { committed } from "./committed.js";
 
 const ran = (result: any) => result.ops.flatMap((op: any) => (op.why_ran ? op.id : []));
-const verdict = (approved: boolean) =>
-  call("submit_verdict", {
-    approved,
-    should_continue: !approved,
-    reason: "So.",
-    next_steps: approved ? [] : ["More."],
-  });
 
 test("only the op and its dependants are paid for, and only the op has the model and the note", async () => {
   const { options, server, cwd } = await project(({ op, body }) => `${op} by ${body.model}`);

@@ -105,6 +105,35 @@ test("a reused op makes its edits again, keeps its answer and reuses its workers
   expect(readFileSync(join(cwd, "a.txt"), "utf8")).toBe("two");
 });
 
+test("a plan that gains its first list still reuses its other ops", async () => {
+  const { options } = await project(() => "Done.");
+  await runPlan(planOf({ a: {} }), options);
+  const result = await runPlan(planOf({ a: {}, each: { for_each: [1] } }), { ...options, reuse: "last" });
+  expect(why(result)).toMatchObject({ a: true, "each.1": "it is new" });
+});
+
+test("an item that has moved in its list gets no other item's result, nor that of its worker", async () => {
+  const { options } = await project(
+    ({ op, turn, text, results }) => {
+      const parent = op.replace(/\.w1$/, "");
+      const command = `cat "$COVEY_ARTIFACTS/../${parent}/item.md"`;
+      if (parent !== op) return turn === 0 ? call("shell", { command }) : `Saw ${/pears|plums|figs/.exec(results[0])}.`;
+      const item = /Your item.*: (\w+)/.exec(text)?.[1] ?? "";
+      const replies = [write("item.md", item), call("swarm_spawn", { goals: ["Look at my item.md."] })];
+      return replies[turn] ?? `${item}: ${/Saw \w+/.exec(results[0])}`;
+    },
+    { ".covey/roles/generalist.md": "---\ntools: shell, write_artifact, swarm_spawn\n---\nWork." },
+  );
+  const run = async (for_each: string[], reuse?: string) => {
+    const plan = planOf({ each: { agent_id: "a", for_each } });
+    const result = await runPlan(plan, { ...options, access: "full", reuse });
+    expect(result.result.match(/\w+: Saw \w+/g)).toEqual(for_each.map((item) => `${item}: Saw ${item}`));
+    return result.ops.flatMap(({ id, reused, parent }) => (reused && !parent ? id : []));
+  };
+  await run(["pears", "plums"]);
+  expect(await run(["pears", "figs", "plums"], "last")).toEqual(["each.1"]);
+});
+
 test("a follow-up talks on with one agent, and leaves its run as it was", async () => {
   const { options, first, server } = await built();
   await expect(agent("Why?", { ...options, from: { run: "last", agent: "fnd" } })).rejects.toThrow(

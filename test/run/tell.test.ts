@@ -5,18 +5,11 @@ import { unlessOvertaken } from "../../src/engine/messages.js";
 import { agent, flow, redoRun, resume, runPlan, showRun, tellRun } from "../../src/index.js";
 import { stepper } from "../engine/stepper.js";
 import { barrier, type ServerRequest } from "../support/model-server.js";
-import { call, planOf, project, statuses, write } from "../support/project.js";
+import { call, planOf, project, statuses, verdict, write } from "../support/project.js";
 
 const WORDS = 'Use "tabs",\n  ¡always! {{item}} ../a/ $&';
 const times = ({ text }: ServerRequest, words = WORDS) => text.split(words).length - 1;
 const look = call("list_files", {});
-const verdict = (approved: boolean) =>
-  call("submit_verdict", {
-    approved,
-    should_continue: !approved,
-    reason: "So.",
-    next_steps: approved ? [] : ["More."],
-  });
 const refusal = (told: Promise<unknown>) =>
   told.then(
     () => "taken",

@@ -155,3 +155,16 @@ test("a run stays on its cluster, and is not deleted while that cannot say wheth
   await expect(removeRun("last", { cwd, env })).rejects.toThrow(`If that is gone for good, delete ${dir}`);
   expect([other.calls, existsSync(dir)]).toEqual([[], true]);
 });
+
+test("the transcripts of a local run that was shown a secret file stay off shared storage", async () => {
+  const { address: temporal, calls } = await doorman();
+  const { options } = await project(() => "done", { ".env": "KEY=1\n" });
+  const plan = planOf({ a: {} });
+  const { run_id: run } = await runPlan(plan, { ...options, contextPaths: [".env"] });
+  const there = { ...options, temporal };
+  const refusal = "had secret files as context (_context/.env)";
+  await expect(runPlan(plan, { ...there, reuse: run })).rejects.toThrow(refusal);
+  await expect(redoRun(run, { ...there, op: "a" })).rejects.toThrow(refusal);
+  await expect(agent("More", { ...there, from: { run, agent: "a" } })).rejects.toThrow(refusal);
+  expect(calls).toEqual([]);
+});

@@ -170,13 +170,13 @@ test.for([
   ['<|tool_call>call:read_file{path:<|"|>a<|"|>}<tool_call|>', /incomplete/],
   [`${HERMES}<tool_call>{"name": "read_fil", "arguments": {}}</tool_call>`, /no tool "read_fil".*"read_file"/],
   ['{"name": "shell", "arguments": {"command": "ls"}}', /no tool "shell"/],
-  [`A call looks like this:\n${HERMES}`, /only quote/],
-  [`${HERMES}\n<tool_response>Made up</tool_response>\n${HERMES}`, /only quote/],
-  [`Let me read it:\n${fenced(JSON_CALL, "json")}`, /only quote/],
-  [`Reading it.\n${JSON_CALL}`, /only quote/],
-  [`Let me check the date format:\n${HERMES}\nOne moment.`, /only quote/],
-  [`Let me read the example file.\n${JSON_CALL}`, /only quote/],
-  [`${INLINE} and then I will answer.`, /only quote/],
+  [`A call looks like this:\n${HERMES}`, /call alone/],
+  [`${HERMES}\n<tool_response>Made up</tool_response>\n${HERMES}`, /call alone/],
+  [`Let me read it:\n${fenced(JSON_CALL, "json")}`, /call alone/],
+  [`Reading it.\n${JSON_CALL}`, /call alone/],
+  [`Let me check the date format:\n${HERMES}\nOne moment.`, /call alone/],
+  [`Let me read the example file.\n${JSON_CALL}`, /call alone/],
+  [`${INLINE} and then I will answer.`, /call alone/],
   ['{"name": "read_file", "path": "a"}', /cannot be read/],
   ['{"read_file": {"path": "a"}}', /cannot be read/],
   ['<read_file path="a"/>', /cannot be read/],
@@ -215,6 +215,23 @@ test("a written call runs once across a resume, and goes back to the server as a
   expect(results.map(({ tool_call_id }: any) => tool_call_id)).toEqual(ids);
   expect(ids.join()).toMatch(/^\w{9},\w{9}$/);
   expect(JSON.stringify(assistant)).not.toMatch(/<tool_call>|Hm\./);
+});
+
+test("a call that is sent back, then fenced and claimed to have run, is no answer, though an example is", async () => {
+  const list = hermes("list_files", {});
+  const claim = `Here it is:\n${fenced(list)}\nI ran it, and there are no files.`;
+  const example = `For example:\n${fenced(list)}`;
+  const first = `${list} and then I will answer.`;
+  const replies = { claims: [first, claim, list, "One file."], shows: [first, example] };
+  const { options, requestsOf } = await project(({ op, turn }) => replies[op][turn], { "a.txt": "" });
+  const result = await runPlan(planOf({ claims: {}, shows: {} }), options);
+  expect(
+    requestsOf("claims")
+      .map(({ last }) => /nothing ran|a\.txt/.exec(last)?.[0])
+      .slice(1),
+  ).toEqual(["nothing ran", "nothing ran", "a.txt"]);
+  expect(artifact(result, "claims/claims.reply.md")).toContain("One file.");
+  expect(artifact(result, "shows/shows.reply.md")).toContain(example);
 });
 
 test("a written call is replayed by a run that reuses it", async () => {

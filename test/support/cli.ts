@@ -44,7 +44,7 @@ async function bundle(): Promise<string> {
   }
   const [{ build }, { default: config }] = await Promise.all([import("rolldown"), import("../../rolldown.config.js")]);
   const dir = mkdtempSync(`${built}-`);
-  await build({ ...config, cwd: ROOT, output: { dir } });
+  await build({ ...config, cwd: ROOT, output: { ...config.output, dir } });
   try {
     renameSync(dir, built);
   } catch (error) {

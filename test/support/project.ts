@@ -36,5 +36,12 @@ export function planOf(ops: Record<string, any>, more: Record<string, any> = {})
 
 export const call = (name: string, args: object | string) => ({ calls: [{ name, args }] });
 export const write = (name: string, content: string) => call("write_artifact", { name, content });
+export const verdict = (approved: boolean) =>
+  call("submit_verdict", {
+    approved,
+    should_continue: !approved,
+    reason: "So.",
+    next_steps: approved ? [] : ["More."],
+  });
 export const statuses = (result: any) => Object.fromEntries(result.ops.map((op: any) => [op.id, op.status]));
 export const artifact = (result: any, path: string) => readFileSync(join(result.artifact_root, path), "utf8");

@@ -76,12 +76,13 @@ test("no version of a secret file is in any pack, git works without them, and th
     ...{ "a.txt": "plain\n", "old.pem": "SECRET 1\n", "app/.env": "SECRET 2\n", ".npmrc": "", "empty.txt": "" },
     ...{ ".gitignore": "local.*\n", ".worktreeinclude": "local.*\n" },
   });
-  sh(`git rm -q old.pem; git commit -qm second; echo SECRET 3 > app/.env; echo SECRET 4 > staged.key; git add staged.key
+  sh("echo SECRET 0 > local.json; git add -f local.json; git commit -qm slip");
+  sh(`git rm -q old.pem local.json; git commit -qm second; echo SECRET 3 > app/.env; echo SECRET 4 > staged.key; git add staged.key
       echo SECRET 5 > id_rsa; echo SECRET 6 > local.env; echo SECRET 7 > local.json`);
   const packed = await packProject(run);
   expect(packed.leftOut).toEqual({
     secrets: [".npmrc", "app/.env", "id_rsa", "local.env", "staged.key"],
-    formerSecrets: ["old.pem"],
+    formerSecrets: ["local.json", "old.pem"],
     included: ["local.json"],
   });
   const { snapshot } = packed.project;

@@ -42,6 +42,8 @@ interface TurnState {
   outcome?: Outcome;
   /** The step at which a call suspended or closed the op. */
   satisfiedAt?: number;
+  /** That call only wrote a file with `done`, which any further call takes back. */
+  revocable?: boolean;
   /** What the agent last said. It is not yet recorded, as it may turn out to be its reply. */
   saying?: Seen;
   /** It was interrupted at no step's boundary. */
@@ -196,12 +198,19 @@ export class AgentProcess {
 
   private async judge(action: Action): Promise<string | undefined> {
     const { assignment, sync } = this;
+    this.goOn();
     const refusal = this.listener.satisfied() ? END_TURN : await refusalOf(action, assignment);
     if (refusal) return refusal;
     // Leave to write a declared output is no proof that it was written, so those are judged by their files.
     const undeclared = (name: string) => !assignment.outputs.includes(name);
     this.guard(() => sync.noteArtifacts(artifactsChangedBy(action, assignment).filter(undeclared)));
     return undefined;
+  }
+
+  /** An agent's calls come one by one, so those that follow `done` in its reply are work that it counts on. */
+  private goOn(): void {
+    const { turn } = this;
+    if (turn.revocable) turn.satisfiedAt = turn.revocable = undefined;
   }
 
   private count(charge: (meter: Meter) => Promise<void>): void {
@@ -244,6 +253,7 @@ export class AgentProcess {
   private async carryOut(toolName: string | undefined, input: unknown): Promise<CallResult> {
     const { assignment, memory, host, turn } = this;
     if (toolName === undefined) return failure("you have no such tool.");
+    this.goOn();
     if (turn.satisfiedAt !== undefined || turn.cutShort) return failure(`this call did not run. ${END_TURN}`);
     this.deliver(turn.sent);
     this.show();
@@ -253,7 +263,8 @@ export class AgentProcess {
     const waiting = openTurn && (await act(openTurn, assignment, memory, host));
     const { result = WAIT, accepted, failed } = openTurn?.calls[0] ?? {};
     const owesCall = assignment.closingTool !== undefined && !memory.task.attempt.accepted;
-    const ends = accepted || (openTurn && (gaveUp(openTurn, assignment) || (!owesCall && doneWith(openTurn))));
+    turn.revocable = !owesCall && openTurn && doneWith(openTurn) !== undefined;
+    const ends = accepted || turn.revocable || (openTurn && gaveUp(openTurn, assignment));
     const through = memory.blocks.length;
     if (waiting) turn.outcome = waiting;
     if (waiting || ends) turn.satisfiedAt = this.sync.at.steps;

@@ -20,15 +20,20 @@ type Meaning = Pick<EntryOf<"reply">, "parts" | "finish" | "salvaged" | "written
 /** A call to one of these is no answer, even from an agent that was not given it. */
 const OWN_TOOLS = [...TOOL_NAMES, "write_artifact"].map((name) => ({ name }));
 
-/** `owed` is the closing tool that the op has yet to call. */
-export async function meaningOf(reply: ModelReply, tools: ToolSpec[], owed?: string): Promise<Meaning> {
+/** `owed` is the closing tool that the op has yet to call. `sentBack`: its last reply held a call that could not run. */
+export async function meaningOf(
+  reply: ModelReply,
+  tools: ToolSpec[],
+  owed?: string,
+  sentBack?: boolean,
+): Promise<Meaning> {
   const { finish, category } = reply;
   const { reasoning, text } = splitReasoning(textOf(reply));
   const thoughts = reasoning.filter(Boolean).map((text): ReplyPart => ({ type: "reasoning", text }));
   const parts = text === textOf(reply) ? reply.parts : [...thoughts, ...withText(reply.parts, text)];
   if (finish !== "done") return { parts, finish, category };
 
-  const written = writtenCalls(text, (name) => findTool(name, [...tools, ...OWN_TOOLS]) !== undefined);
+  const written = writtenCalls(text, (name) => findTool(name, [...tools, ...OWN_TOOLS]) !== undefined, sentBack);
   // Some servers parse a call and leave it in the text as well.
   if (parts.some(({ type }) => type === "tool-call")) {
     return { parts: written ? withText(parts, written.prose) : parts, finish };
@@ -75,7 +80,7 @@ function whyUnrun({ doubt }: Written, unknown: WrittenCall | undefined, tools: T
   if (names.length === 0) return "You have no tools now. Give your answer itself, as plain text.";
   if (doubt === "broken") return "The call is incomplete or cannot be read. Make it again, whole, as a real tool call.";
   if (doubt === "unclear" || !unknown) {
-    return "To run it, make it as a real tool call. If you only quote it, answer again with it in a code block.";
+    return "You have no result from it. To run it, reply with the call alone. If you do not need it run, answer without it.";
   }
   const name = unknown.name.slice(0, 100);
   return `You have no tool "${name}".${didYouMean(name, names)} Yours are ${names.join(", ")}.`;

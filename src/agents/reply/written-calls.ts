@@ -1,6 +1,6 @@
 /** Decides whether a reply's text makes tool calls, or only speaks of them. */
 import { findPassages, type Passage, type WrittenCall } from "./notations.js";
-import { beside, fencesIn, isQuoted, spanAt } from "./quoting.js";
+import { beside, type Fence, fencesIn, isQuoted, spanAt } from "./quoting.js";
 
 export interface Written {
   calls: WrittenCall[];
@@ -13,8 +13,11 @@ export interface Written {
 const SHOWS = /\b(example|e\.g\.|such as|for instance|looks? like|like (this|so)|format|syntax|would (be|write|send))/i;
 const INTENDS = /\b(let me|let's|I('ll| will| need to|'m going to| am going to))\b/i;
 
-/** Undefined if the text is an answer. */
-export function writtenCalls(whole: string, isTool: (name: string) => boolean): Written | undefined {
+/**
+ * Undefined if the text is an answer. A model whose last call was `sentBack` is likely to be trying again, so its code
+ * blocks are no quotations unless it says so.
+ */
+export function writtenCalls(whole: string, isTool: (name: string) => boolean, sentBack = false): Written | undefined {
   const text = whole.trim();
   const all = findPassages(text, isTool);
   if (all.length === 0) return undefined;
@@ -22,16 +25,10 @@ export function writtenCalls(whole: string, isTool: (name: string) => boolean): 
   const made = all.filter((passage) => !spanAt(fences, passage.start) && !isShown(text, passage));
   const [first, last] = [made[0], made.at(-1)];
   if (!first || !last) {
-    const fence = fences.at(-1);
-    if (fence?.end !== text.length) return undefined;
-    // A block that is the whole reply is the reply. One that ends it is a quotation, unless it was announced.
-    const body = fence.body.trim();
-    const [only] = findPassages(body, isTool);
-    if (only?.start !== 0 || (only.end < body.length && !only.broken)) return undefined;
-    const fenced: Written = { calls: only.calls, prose: "", doubt: only.broken ? "broken" : undefined };
-    if (fence.start === 0) return fenced;
-    const lead = leadOf(text, fence.start);
-    return INTENDS.test(lead) && !SHOWS.test(lead) ? { ...fenced, doubt: "unclear" } : undefined;
+    const retried = fences.filter(({ start }) => sentBack && !SHOWS.test(leadOf(text, start)));
+    const calls = all.flatMap((passage) => (spanAt(retried, passage.start) ? passage.calls : []));
+    const doubted: Written | undefined = calls.length > 0 ? { calls, prose: text, doubt: "unclear" } : undefined;
+    return inLastFence(text, fences.at(-1), isTool) ?? doubted;
   }
 
   const calls = made.flatMap((passage) => passage.calls);
@@ -46,6 +43,18 @@ export function writtenCalls(whole: string, isTool: (name: string) => boolean): 
       !/<tool_(response|result)>/.test(prose) &&
       made.every((each) => each.marked && !inSentence(text, each) && !SHOWS.test(leadOf(text, each.start))));
   return { calls, prose, doubt: clear ? undefined : "unclear" };
+}
+
+/** A block that is the whole reply is the reply. One that ends it is a quotation, unless it was announced. */
+function inLastFence(text: string, fence: Fence | undefined, isTool: (name: string) => boolean): Written | undefined {
+  if (fence?.end !== text.length) return undefined;
+  const body = fence.body.trim();
+  const [only] = findPassages(body, isTool);
+  if (only?.start !== 0 || (only.end < body.length && !only.broken)) return undefined;
+  const fenced: Written = { calls: only.calls, prose: "", doubt: only.broken ? "broken" : undefined };
+  if (fence.start === 0) return fenced;
+  const lead = leadOf(text, fence.start);
+  return INTENDS.test(lead) && !SHOWS.test(lead) ? { ...fenced, doubt: "unclear" } : undefined;
 }
 
 /** The last line of prose before a position. */

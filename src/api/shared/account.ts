@@ -4,7 +4,7 @@ import { head, listOf } from "../../common/text.js";
 import { plannedOps } from "../../engine/state.js";
 import type { FlowAgent } from "../../plan/schema.js";
 import type { EarlierRun } from "../../runtime/earlier.js";
-import { resultOf } from "../../runtime/result.js";
+import { resultOf } from "../../runtime/read-result.js";
 
 const GOAL_BYTES = 3000;
 const RESULT_BYTES = 6000;

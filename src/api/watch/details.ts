@@ -8,7 +8,8 @@ import { COST_PER_DOLLAR } from "../../engine/usage.js";
 import { type FlowPlan, published } from "../../plan/published.js";
 import type { FlowPlan as Plan } from "../../plan/schema.js";
 import { needsModel } from "../../plan/size.js";
-import { type OpSummary, summariseOp } from "../../runtime/result.js";
+import type { OpSummary } from "../../runtime/result.js";
+import { summariseOp } from "../../runtime/summaries.js";
 import type { Span } from "./timeline.js";
 
 export interface WatchedOp extends OpSummary {

@@ -9,13 +9,8 @@ import type { Event } from "../../engine/events.js";
 import { type Op, openQuestions, type RunState } from "../../engine/state.js";
 import type { ProjectOptions } from "../../runtime/options.js";
 import { projectDir } from "../../runtime/project.js";
-import {
-  type OpenQuestion,
-  type RunSummary,
-  summariseQuestion,
-  summariseRun,
-  type UsageSummary,
-} from "../../runtime/result.js";
+import type { OpenQuestion, RunSummary, UsageSummary } from "../../runtime/result.js";
+import { summariseQuestion, summariseRun } from "../../runtime/summaries.js";
 import type { Following, JournalReading } from "../../store/journal.js";
 import { listRunFolders, type RunFolder } from "../../store/runs.js";
 import { warnOfUnknown } from "../shared/options.js";

@@ -1,7 +1,8 @@
 /** What each model has used. An op knows only its latest model, so its usage is booked as it grows. */
 import type { Op } from "../../engine/state.js";
 import { addUsage, noUsage, type Usage } from "../../engine/usage.js";
-import { summariseUsage, type UsageSummary } from "../../runtime/result.js";
+import type { UsageSummary } from "../../runtime/result.js";
+import { summariseUsage } from "../../runtime/summaries.js";
 
 export class Spending {
   private readonly booked = new Map<Op, Usage>();

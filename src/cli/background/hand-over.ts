@@ -1,5 +1,6 @@
 /** Which commands do their work in a background process. */
 import { type Command, CommanderError } from "commander";
+import { runsAgents } from "../commands/command.js";
 import type { RunFlags } from "../flags.js";
 import { watch } from "../follow.js";
 import { viewer } from "./viewer.js";
@@ -15,9 +16,8 @@ export class HandedOver extends CommanderError {
 export async function handOver(_: Command, command: Command): Promise<void> {
   const flags = command.opts<RunFlags>();
   const attaching = command.name() === "attach";
-  const runsAgents = attaching || command.options.some(({ long }) => long === "--detach");
-  if (viewer || !runsAgents || !(flags.detach || process.stderr.isTTY)) return;
-  const background = new (await import("./process.js")).BackgroundProcess(flags);
+  if (viewer || !runsAgents(command) || !(flags.detach || process.stderr.isTTY)) return;
+  const background = new (await import("./process.js")).BackgroundCommand(flags);
   try {
     if (await background.ready()) await watch(flags, (control) => background.follow(control), { attaching });
   } finally {

@@ -1,8 +1,10 @@
 /** The background process's side: the viewer, as a user who may leave at any time. */
 import { closeSync, openSync } from "node:fs";
 import { devNull } from "node:os";
+import { BACKGROUND_VARIABLE, type FromViewer, type ToViewer } from "../../front-end/helpers.js";
 import { CoveyError, type Run, type RunEvent, type RunResult, type User } from "../../index.js";
-import { BACKGROUND_VARIABLE, type FromViewer, type PromptKind, type ToViewer } from "./protocol.js";
+
+type PromptKind = keyof User;
 
 /** How long `--detach` waits to hear whether Temporal's workers can run the run. They may all be busy. */
 const WORKERS_MS = 10_000;

@@ -35,9 +35,9 @@ export function addInspectCommands(program: Command): void {
     for (const warning of warnings) warn(warning);
     if (flags.json) return deliverJson(runs);
     if (runs.length === 0) return tell('No runs here yet. Start one with: covey flow "your goal"');
-    const rows = runs.map(({ run_id, status, duration_ms, usage, command, goal = "" }) => [
+    const rows = runs.map(({ run_id, status, duration_ms, usage, command, dry_run, goal = "" }) => [
       ...[run_id, paintStatus(paint, status), duration(duration_ms), cost(usage)],
-      `${command}: ${clip(oneLine(goal), 200)}`,
+      `${command}${dry_run ? " --dry-run" : ""}: ${clip(oneLine(goal), 200)}`,
     ]);
     print(process.stdout, table([header("run", "status", "time", "cost", "goal"), ...rows], [2, 3], columns));
   });

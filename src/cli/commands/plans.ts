@@ -48,7 +48,7 @@ export function addPlanCommands(program: Command): void {
 
   const check = addCommand(program, "check <plan>", "find every problem of a plan file, with no model", [
     "check plan.yaml",
-    "check plan.yaml --set module=src/dates",
+    "check explain.yaml --set file=src/cart.js",
     "check plan.json --max-agents 5 --json",
   ]);
   projectFlags(settingFlags(setFlag(check), ["maxAgents", "maxOps"])).action(async (file: string, flags: PlanFlags) => {

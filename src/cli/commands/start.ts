@@ -86,7 +86,7 @@ export function addStartCommands(program: Command): void {
   const agent = addCommand(program, "agent <prompt>", "run one agent, which may spawn a swarm", [
     'agent "Which modules import src/db.ts, and why?"',
     'agent "Fix the flaky date test" --access full --check "npm test" --attempts 3',
-    'agent "Is the second finding still there?" --run last --as reviewer',
+    'agent "Is the second finding still there?" --run last --as review-cart',
   ])
     .option("--attempts <n|specs>", "independent tries side by side: how many, or a model for each, as a,b", attempts)
     .addOption(

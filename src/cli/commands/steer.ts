@@ -73,7 +73,8 @@ export function addSteerCommands(program: Command): void {
     const { run_id, status, reason, ops } = await showRun(run, { cwd });
     const applied = await applyRun(run_id, { cwd, undo, op, conflicts: flags.conflicts });
     const { files, conflicts = [] } = applied;
-    if (files.length > 0) tell(`Changed ${count(files.length, "file")}: ${listOf(files, 20)}.`);
+    if (files.length > 0)
+      tell(`${undo ? "Undid the changes to" : "Changed"} ${count(files.length, "file")}: ${listOf(files, 20)}.`);
     else if (undo || conflicts.length > 0) tell("No file was changed.");
     else
       tell(

@@ -6,6 +6,8 @@ import { oneLine, tell, warn } from "../output.js";
 import { Board, type Entry, isFolded, isHidden } from "./board.js";
 import type { Display } from "./view.js";
 
+const flush = () => process.stderr.uncork();
+
 /** `asks` says that questions are put to the user, and so need no line, and `cancels` that Ctrl-C cancels the run. */
 export function linesDisplay({ asks, cancels = true }: { asks: boolean; cancels?: boolean }): Display {
   const board = new Board();
@@ -96,19 +98,27 @@ export function linesDisplay({ asks, cancels = true }: { asks: boolean; cancels?
       return;
     }
     const line = lineFor(event);
-    if (line) (event.type === "notice" && event.level === "warning" ? warn : tell)(line);
+    if (!line) return;
+    // The lines of one turn of the event loop share a write, each of which wakes the reader of a pipe.
+    if (!process.stderr.writableCorked) {
+      process.stderr.cork();
+      setImmediate(flush);
+    }
+    (event.type === "notice" && event.level === "warning" ? warn : tell)(line);
   }
 
   function release(): void {
     const missed = held ?? [];
     held = undefined;
     for (const event of missed) show(event);
+    flush();
   }
 
   return {
     show,
     hold() {
       held ??= [];
+      flush();
     },
     release,
     close: release,

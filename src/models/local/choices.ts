@@ -2,9 +2,9 @@ import type { ModelRequest, OpFacts, PastCall, ToolSpec } from "../model.js";
 import type { SourceFile } from "./proofread.js";
 
 export const WRITE = "write_artifact";
-const READ = "read_file";
+export const READ = "read_file";
 const LIST = "list_files";
-const CHECK = "run_check";
+export const CHECK = "run_check";
 const CHANGES = ["write_file", "edit_file", "shell"];
 /** A word with an extension, perhaps at the end of a sentence. */
 const FILE_NAME = /^(.+\.[A-Za-z]\w{0,9})\.?$/;
@@ -78,7 +78,7 @@ function userTexts(messages: ModelRequest["messages"]): string[] {
 }
 
 /** The files that its task, a listing or a search names, and that it has not read since it last changed anything. */
-function unread(said: string[], calls: PastCall[], except: string[]): string[] {
+export function unread(said: string[], calls: PastCall[], except: string[]): string[] {
   const named = [...said, ...calls.filter(({ tool }) => tool !== READ && tool !== WRITE).map(({ text }) => text)]
     // A call such as `assert.equal(` keeps its bracket, and so is not taken for a file.
     .flatMap((text) => text.replaceAll("(", "( ").split(/[^\p{L}\p{N}_@./(-]+/u))
@@ -94,7 +94,11 @@ function sinceChange(calls: PastCall[]): PastCall[] {
   return calls.slice(calls.findLastIndex(({ tool }) => CHANGES.includes(tool)) + 1);
 }
 
+/** To look again after a change is no circle, even if the result is the same. */
 function isStuck(calls: PastCall[]): boolean {
-  const repeated = new Set(calls.map((call) => JSON.stringify(call))).size < calls.length;
+  const changes = calls.filter(({ tool }) => CHANGES.includes(tool));
+  const repeated = [changes, sinceChange(calls)].some(
+    (some) => new Set(some.map((call) => JSON.stringify(call))).size < some.length,
+  );
   return repeated || calls.slice(-MOST_REFUSALS).filter(({ failed }) => failed).length === MOST_REFUSALS;
 }

@@ -2,6 +2,7 @@ import { randomInt } from "node:crypto";
 import { availableParallelism } from "node:os";
 import { CoveyError, messageOf } from "../../common/errors.js";
 import { VARIED_TEMPERATURE } from "../model.js";
+import { drafted } from "./drafting.js";
 import type { Llama, LlamaCpp, LlamaModel, Sequence } from "./llama-cpp.js";
 import { chatTemplate, type Turn } from "./prompt.js";
 import { BINARY } from "./runtime.js";
@@ -11,10 +12,12 @@ const DEFAULT_CONTEXT = 8192;
 /** A prompt is read in pieces, as only between them can an abort be noticed. */
 const PIECE = 32;
 const PENALISED_TOKENS = 64;
+/** How a byte-level vocabulary spells a space. */
+const SPACE = "\u0120";
 
 export interface Sampling {
-  /** GBNF that the new text must match. */
-  grammar: string;
+  /** GBNF that the new text must match. With none, the model is expected to copy much of its prompt. */
+  grammar?: string;
   /** Whether to vary and to steer away from repetition. Names, paths and code take the likeliest token instead. */
   prose: boolean;
   /** Whether to vary all the same, as one of several attempts does. */
@@ -81,6 +84,13 @@ function decoderOf(runtime: LlamaCpp, llama: Llama, model: LlamaModel, sequence:
     }
   }
 
+  /** For some tokenizers the runtime drops the space before `!?.,` as if in prose, which would break `cd ..`. */
+  function textOf(tokens: number[], before: number[]): string {
+    const text = model.detokenize(tokens, false, before);
+    const spelling = model.fileInfo.metadata.tokenizer?.ggml?.tokens?.[tokens[0] ?? -1];
+    return spelling?.startsWith(SPACE) && !text.startsWith(" ") ? ` ${text}` : text;
+  }
+
   return {
     context,
     prompt(turns) {
@@ -92,26 +102,33 @@ function decoderOf(runtime: LlamaCpp, llama: Llama, model: LlamaModel, sequence:
     async *generate(tokens, { grammar, prose, varied, signal }) {
       await read(tokens, signal);
       const written: number[] = [];
-      const stream = sequence.evaluate(tokens.slice(-1), {
+      const options = () => ({
         temperature: varied ? VARIED_TEMPERATURE : prose ? 0.3 : 0,
         minP: 0.05,
         seed: randomInt(2 ** 31),
-        grammarEvaluationState: new runtime.LlamaGrammarEvaluationState({
-          model,
-          grammar: await llama.createGrammar({ grammar }),
-        }),
-        ...(prose && {
-          repeatPenalty: { punishTokens: () => written.slice(-PENALISED_TOKENS), penalty: 1.08 },
-          // `lastTokens` is needed: with its default, this runtime applies no penalty.
-          dryRepeatPenalty: { strength: 0.8, allowedLength: 6, lastTokens: 512, sequenceBreakers: [] },
-        }),
       });
+      const stream =
+        grammar === undefined
+          ? drafted(sequence, tokens, context, options)
+          : sequence.evaluate(tokens.slice(-1), {
+              ...options(),
+              grammarEvaluationState: new runtime.LlamaGrammarEvaluationState({
+                model,
+                grammar: await llama.createGrammar({ grammar }),
+              }),
+              ...(prose && {
+                repeatPenalty: { punishTokens: () => written.slice(-PENALISED_TOKENS), penalty: 1.08 },
+                // `lastTokens` is needed: with its default, this runtime applies no penalty.
+                dryRepeatPenalty: { strength: 0.8, allowedLength: 6, lastTokens: 512, sequenceBreakers: [] },
+              }),
+            });
       let shown = 0;
       for await (const token of stream) {
         signal.throwIfAborted();
+        if (model.isEogToken(token)) return;
         written.push(token);
         const before = [...tokens.slice(-3), ...written.slice(0, shown)].slice(-3);
-        const text = model.detokenize(written.slice(shown), false, before);
+        const text = textOf(written.slice(shown), before);
         const whole = !text.endsWith("\uFFFD");
         if (whole) shown = written.length;
         yield whole ? text : "";

@@ -123,8 +123,9 @@ async function string(turn: TurnWriter, schema: Schema, earlier: string[]): Prom
   const text = await turn.sample(`${pattern ?? free} "\\"" .*`, enough, bounded);
   const body = bodyOf(text);
   if (bounded) return JSON.stringify([...JSON.parse(`"${body}"`)].slice(0, maxLength).join("")).slice(1, -1);
+  const taken = [...earlier, ...(simplified(schema.not).enum ?? [])];
   let unique = body;
-  for (let n = 2; schema.uniqueItems && earlier.includes(unique); n++) unique = `${body}-${n}`;
+  for (let n = 2; schema.uniqueItems && taken.includes(unique); n++) unique = `${body}-${n}`;
   return unique;
 }
 

@@ -20,7 +20,7 @@ export interface Llama {
 
 export interface LlamaModel {
   readonly trainContextSize: number;
-  readonly fileInfo: { metadata: { tokenizer?: { chat_template?: string } } };
+  readonly fileInfo: { metadata: { tokenizer?: { chat_template?: string; ggml?: { tokens?: string[] } } } };
   readonly tokens: {
     bos: number | null;
     bosString: string | null;
@@ -29,7 +29,14 @@ export interface LlamaModel {
   };
   tokenize(text: string, specialTokens: boolean, options?: "trimLeadingSpace"): number[];
   detokenize(tokens: number[], specialTokens: boolean, lastTokens: number[]): string;
+  isEogToken(token: number): boolean;
   createContext(options: { contextSize: number; threads: number }): Promise<{ getSequence(): Sequence }>;
+}
+
+export interface SampleOptions {
+  temperature: number;
+  minP: number;
+  seed: number;
 }
 
 /** The tokens that the model has read, with its key-value cache for them. */
@@ -38,13 +45,14 @@ export interface Sequence {
   compareContextTokens(tokens: number[]): { firstDifferentIndex: number };
   adaptStateToTokens(tokens: number[], allowShift: false): Promise<void>;
   evaluateWithoutGeneratingNewTokens(tokens: number[]): Promise<void>;
+  /** Reads a batch of tokens, and gives the one that the model would write after each. */
+  controlledEvaluate(
+    input: [number, { generateNext: { token: true; options: SampleOptions } }][],
+  ): Promise<({ next: { token?: number | null } } | undefined)[]>;
   /** Reads `tokens`, then yields new ones until the model ends its turn. */
   evaluate(
     tokens: number[],
-    options: {
-      temperature: number;
-      minP: number;
-      seed: number;
+    options: SampleOptions & {
       grammarEvaluationState: object;
       repeatPenalty?: { punishTokens(): number[]; penalty: number };
       dryRepeatPenalty?: { strength: number; allowedLength: number; lastTokens: number; sequenceBreakers: string[] };

@@ -6,6 +6,7 @@ import { writeJson } from "./json.js";
 import { narrowFor, PLAN } from "./narrow.js";
 import { CALL_END, CALL_START, plainTurnsOf, type Turn, turnsOf } from "./prompt.js";
 import { proofread } from "./proofread.js";
+import { repair } from "./repair.js";
 import { ReplyWriter } from "./reply-writer.js";
 import { soloPlan } from "./solo-plan.js";
 import { OutOfTokens, type TurnWriter } from "./turn-writer.js";
@@ -14,7 +15,7 @@ import { OutOfTokens, type TurnWriter } from "./turn-writer.js";
 const WITHHELD = ["give_up"];
 /** A guided model calls whatever it is offered: it spawns workers with no task, and sets the user quizzes. */
 const WITHHELD_IF_GUIDED = [...WITHHELD, "ask_user", "swarm_spawn", "swarm_answer"];
-const NO_FACTS: OpFacts = { owed: { files: [] }, shown: [], calls: [] };
+const NO_FACTS: OpFacts = { task: "", owed: { files: [] }, shown: [], calls: [] };
 const ASK_ANSWER = "Now give your answer, in plain text.";
 const ASK_LINE = "Now say what you did, in one sentence.";
 /** The context that must be free: for a line that asks for prose, and a short reply. */
@@ -23,7 +24,7 @@ const SHORTEST_REPLY = 64;
 
 /**
  * One reply: a single tool call that fits its schema, or a final answer if nothing is owed.
- * A `guided` model is led through plans and reviews in small questions, which would only hold a larger one back.
+ * A `guided` model is led through plans, reviews and repairs in small questions, which would only hold a larger one back.
  */
 export async function reply(decoder: Decoder, asked: ModelRequest, guided = false): Promise<ModelReply | ModelFailure> {
   const withheld = guided ? WITHHELD_IF_GUIDED : WITHHELD;
@@ -63,6 +64,8 @@ async function compose(
   facts: OpFacts,
   guided: boolean,
 ): Promise<ReplyPart> {
+  const step = guided ? await repair(writer, request, facts) : undefined;
+  if (step) return "text" in step ? { type: "text", ...step } : call(step.tool, JSON.stringify(step.input));
   const allowed = choices(request, facts, guided);
   const { delivered } = allowed;
   // Reading its own file back, only to say so, would take the model longer than any other step.
@@ -89,7 +92,7 @@ async function compose(
     return call(WRITE, JSON.stringify({ name, content: `${text}\n` }));
   }
   const from = turn.text.length;
-  await writeJson(turn, tool.inputSchema, narrowFor(tool.name));
+  await writeJson(turn, tool.inputSchema, narrowFor(tool.name, facts.takenIds));
   const input = turn.text.slice(from);
   turn.append(`}${CALL_END}`);
   return call(tool.name, input);

@@ -1,4 +1,4 @@
-import type { Decoder } from "./decoder.js";
+import type { Decoder, Sampling } from "./decoder.js";
 
 /** Thrown when a reply reaches the output limit. */
 export class OutOfTokens extends Error {}
@@ -7,6 +7,9 @@ export class OutOfTokens extends Error {}
 const LAST_PUNCTUATION = / ?[!-/:-@[-`{-~]*$/;
 /** The share of the output limit after which a reply is steered to its end. */
 const WIND_DOWN = 0.75;
+
+/** Whether to stop after `text`. It is `late` once the reply should be steered to its end. */
+type Enough = (text: string, late: boolean) => boolean;
 
 /**
  * One turn of the model's, being written. Text that has no alternative is appended without sampling, which is several times faster,
@@ -35,6 +38,11 @@ export class TurnWriter {
     return this.used >= this.#limit * WIND_DOWN;
   }
 
+  /** Whether the model could still write `text`, in the output limit and in the context that its prompt leaves. */
+  hasRoomFor(text: string): boolean {
+    return this.used + this.#decoder.tokenize(text).length <= this.#limit;
+  }
+
   append(text: string): void {
     this.text += text;
     if (this.used > this.#limit) throw new OutOfTokens();
@@ -50,10 +58,20 @@ export class TurnWriter {
   }
 
   /** What the model would write next under the GBNF expression `rule`, up to where `enough`. Appends nothing. */
-  async sample(rule: string, enough: (text: string, late: boolean) => boolean, prose = false): Promise<string> {
+  sample(rule: string, enough: Enough, prose = false): Promise<string> {
     const again = this.text.slice(-8).match(LAST_PUNCTUATION)?.[0] ?? "";
+    return this.#generate({ grammar: `root ::= ${literal(again)} ${rule}`, prose }, enough, again);
+  }
+
+  /** Appends the model's own version of code that its prompt holds, up to where `enough`. */
+  async rewrite(enough: Enough, varied = false): Promise<void> {
+    this.append(await this.#generate({ prose: false, varied }, enough));
+  }
+
+  /** `again` is the end of the text so far, which the model writes once more. */
+  async #generate(how: Omit<Sampling, "signal">, enough: Enough, again = ""): Promise<string> {
     const kept = this.#decoder.tokenize(this.text.slice(0, this.text.length - again.length));
-    const sampling = { grammar: `root ::= ${literal(again)} ${rule}`, prose, signal: this.#signal };
+    const sampling = { ...how, signal: this.#signal };
     let [written, used] = ["", kept.length];
     for await (const piece of this.#decoder.generate([...this.#prompt, ...kept], sampling)) {
       if (++used > this.#limit) {

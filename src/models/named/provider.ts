@@ -5,7 +5,7 @@ import { CoveyError, messageOf } from "../../common/errors.js";
 import type { Endpoint } from "../connection.js";
 import { firstCompatModel } from "../probe.js";
 import { API_PROVIDERS, type ApiProvider, readKey } from "../providers.js";
-import { createTransport } from "../transport.js";
+import { createTransport, type HttpResponse, responseOf, type Send } from "../transport.js";
 import { merged } from "./body.js";
 import { headersOf, markSecrets, type ProviderEntry } from "./entry.js";
 import { KeyCommand } from "./key-command.js";
@@ -52,25 +52,25 @@ function endpointOf(name: string, entry: ProviderEntry, env: Env, command: KeyCo
   const [fixedKey, ownHeaders] = [variableKey(name, entry, env), headersOf(name, entry, env)];
   const transport = createTransport(env);
 
-  const sendAsIs: typeof fetch = async (target, init = {}) => {
-    const url = new URL(String(target));
+  const sendAsIs: Send = async (request) => {
+    const url = new URL(request.url);
     for (const [parameter, value] of base.searchParams) url.searchParams.set(parameter, value);
     const sendWith = (key: string | undefined) => {
-      const headers = new Headers(init.headers);
-      for (const each of Object.values(APIS)) headers.delete(each.keyHeader);
-      if (key) headers.set(keyHeader, keyHeader === "authorization" ? `Bearer ${key}` : key);
-      for (const [header, value] of ownHeaders) headers.set(header, value);
-      return transport.fetch(url, { ...init, headers });
+      const headers = { ...request.headers };
+      for (const each of Object.values(APIS)) headers[each.keyHeader] = undefined;
+      if (key) headers[keyHeader] = keyHeader === "authorization" ? `Bearer ${key}` : key;
+      for (const [header, value] of ownHeaders) headers[header.toLowerCase()] = value;
+      return transport.send({ ...request, url: url.href, headers });
     };
     return command ? withFreshKey(command, sendWith) : sendWith(fixedKey);
   };
   const amend = (body: JSONObject) => merged(body, fields ?? {});
-  const send: typeof fetch = (target, init = {}) => {
-    const body = fields && init.body ? JSON.stringify(amend(JSON.parse(String(init.body)))) : init.body;
-    return sendAsIs(target, { ...init, body });
+  const send: Send = (request) => {
+    const body = fields && request.body ? JSON.stringify(amend(JSON.parse(request.body))) : request.body;
+    return sendAsIs({ ...request, body });
   };
   const path = base.pathname.replace(/\/+$/, "").replace(/\/(chat\/completions|responses|messages)$/, "");
-  return { ...transport, fetch: send, url: base.origin + path, key: STAND_IN_KEY, custom: { amend, fetch: sendAsIs } };
+  return { ...transport, send, url: base.origin + path, key: STAND_IN_KEY, custom: { amend, send: sendAsIs } };
 }
 
 function variableKey(name: string, { api_key_env: variable }: ProviderEntry, env: Env): string | undefined {
@@ -84,16 +84,16 @@ function variableKey(name: string, { api_key_env: variable }: ProviderEntry, env
 }
 
 /** A 401 is not billed, so the request is sent once more if the command now prints another key. */
-async function withFreshKey(command: KeyCommand, send: (key: string) => Promise<Response>): Promise<Response> {
+async function withFreshKey(command: KeyCommand, send: (key: string) => Promise<HttpResponse>): Promise<HttpResponse> {
   // A command that fails in the middle of a run pauses it, as a rejected key does.
   const sendWith = (key: Promise<string>) =>
-    key.then(send, (error) => Response.json({ error: { message: messageOf(error) } }, { status: 401 }));
+    key.then(send, (error) => responseOf(401, JSON.stringify({ error: { message: messageOf(error) } })));
   const used = command.key();
   const response = await sendWith(used);
   if (response.status !== 401) return response;
   const fresh = command.renew(used);
   const [before, now] = await Promise.allSettled([used, fresh]);
   if (before.status === "fulfilled" && now.status === "fulfilled" && before.value === now.value) return response;
-  await response.body?.cancel();
+  response.body.cancel();
   return sendWith(fresh);
 }

@@ -3,7 +3,8 @@ import type { Effort } from "../../common/levels.js";
 import type { Call, Terms } from "../call.js";
 import type { Connection, Target } from "../connection.js";
 import { type Counting, counter, only } from "../counter.js";
-import { markEnd, markShared, uniqueCallIds } from "../prompt.js";
+import { markForClaude, uniqueCallIds } from "../prompt.js";
+import { fetchOver, streamOf } from "../sdk.js";
 import { claudeVersion } from "../thinking.js";
 import { thinkingBudget, thinksOnlyIfAsked } from "./effort.js";
 
@@ -19,19 +20,17 @@ const COUNTING: Counting = {
 export function connect(target: Target): Connection {
   const { id, url, key, env } = target;
   const credentials = env.ANTHROPIC_API_KEY?.trim() ? { apiKey: key } : { authToken: key };
-  const modelWith = (fetch: Target["fetch"]) =>
+  const modelWith = (fetch: typeof globalThis.fetch) =>
     createAnthropic({ ...credentials, baseURL: `${url.replace(/\/v1$/, "")}/v1`, fetch })(id);
   const version = claudeVersion(id);
   const shape = (call: Call, effort: Effort | undefined, { sparing, uncached }: Terms): Call => ({
     ...call,
-    prompt: uncached
-      ? uniqueCallIds(call.prompt)
-      : markEnd(markShared(uniqueCallIds(call.prompt), BREAKPOINT), BREAKPOINT),
+    prompt: uncached ? uniqueCallIds(call.prompt) : markForClaude(uniqueCallIds(call.prompt), BREAKPOINT),
     ...(effort && !(sparing && thinksOnlyIfAsked(id)) && thinking(version, effort, call)),
   });
   // A gateway may add breakpoints of its own.
   const dialect = { shape, count: counter(target, modelWith, COUNTING), optionalCache: !target.custom };
-  return { model: modelWith(target.fetch), dialect, maxOutput: version >= 3.7 ? 32_000 : 4096 };
+  return { stream: streamOf(modelWith(fetchOver(target.send))), dialect, maxOutput: version >= 3.7 ? 32_000 : 4096 };
 }
 
 function thinking(version: number, effort: Effort, call: Call): Partial<Call> {

@@ -5,6 +5,7 @@ import type { Call } from "../call.js";
 import type { Connection, Target } from "../connection.js";
 import { counter } from "../counter.js";
 import { joinUserMessages } from "../prompt.js";
+import { fetchOver, streamOf } from "../sdk.js";
 import { atMost, thinkingBudget } from "./effort.js";
 
 /** Asked for more than one request can give, the provider sends further requests, whose input no budget has reserved. */
@@ -14,7 +15,7 @@ const LEAST_BUDGET = 512;
 export function connect(target: Target): Connection {
   const { id, url, key } = target;
   const baseURL = /\/v1(alpha|beta)?$/.test(url) ? url : `${url}/v1beta`;
-  const modelWith = (fetch: Target["fetch"]) => createGoogleGenerativeAI({ apiKey: key, baseURL, fetch })(id);
+  const modelWith = (fetch: typeof globalThis.fetch) => createGoogleGenerativeAI({ apiKey: key, baseURL, fetch })(id);
   const count = counter(target, modelWith, {
     url: (url) => url.replace(/:streamGenerateContent.*/, ":countTokens"),
     // Only in this form are the system prompt and the tools counted.
@@ -36,7 +37,7 @@ export function connect(target: Target): Connection {
   };
   // Gemma's context is far below the 1,000,000 tokens that are assumed of Gemini.
   return {
-    model: modelWith(target.fetch),
+    stream: streamOf(modelWith(fetchOver(target.send))),
     dialect: { shape, count },
     maxOutput: thinks ? 32_000 : 8192,
     context: id.includes("gemma") ? 32_000 : undefined,

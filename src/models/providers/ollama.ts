@@ -1,8 +1,9 @@
 import { CoveyError } from "../../common/errors.js";
+import { chatStream } from "../chat/client.js";
+import { CHAT_WORKAROUNDS } from "../chat/workarounds.js";
 import type { Connection, Target } from "../connection.js";
 import { loadedContext, ollamaDetails } from "../probe.js";
-import { chatModel, shapeChat } from "./chat.js";
-import { CHAT_WORKAROUNDS } from "./chat-workarounds.js";
+import { shapeChat } from "./chat.js";
 
 /** What Ollama gives a model on a machine with under 24 GiB of video memory, unless told otherwise. */
 const SMALLEST_DEFAULT_CONTEXT = 4096;
@@ -30,7 +31,7 @@ export async function connect(target: Target): Promise<Connection> {
 
   const thinks = details.capabilities?.includes("thinking") ?? true;
   return {
-    model: chatModel({ ...target, url: `${url}/v1` }),
+    stream: chatStream({ ...target, url: `${url}/v1` }),
     dialect: {
       workarounds: CHAT_WORKAROUNDS,
       truncatesAt: context,
@@ -38,7 +39,7 @@ export async function connect(target: Target): Promise<Connection> {
         const shaped = shapeChat(call, thinks ? effort : undefined, { seed });
         // Only gpt-oss has levels. For the others, any level turns thinking fully on.
         const off = sparing && thinks && effort && !id.includes("gpt-oss");
-        return off ? { ...shaped, providerOptions: { chat: { reasoningEffort: "none" } } } : shaped;
+        return off ? { ...shaped, providerOptions: { members: { reasoning_effort: "none" } } } : shaped;
       },
     },
     hosted,

@@ -5,6 +5,7 @@ import type { Call, Terms } from "../call.js";
 import type { Connection, Target } from "../connection.js";
 import { type Counting, counter, only } from "../counter.js";
 import { markShared, uniqueCallIds } from "../prompt.js";
+import { fetchOver, streamOf } from "../sdk.js";
 import { atMost } from "./effort.js";
 
 const BREAKPOINT = { openai: { promptCacheBreakpoint: { mode: "explicit" } } };
@@ -17,7 +18,8 @@ const COUNTING: Counting = {
 
 export function connect(target: Target): Connection {
   const { id, url, key } = target;
-  const modelWith = (fetch: Target["fetch"]) => createOpenAI({ apiKey: key, baseURL: url, fetch }).responses(id);
+  const modelWith = (fetch: typeof globalThis.fetch) =>
+    createOpenAI({ apiKey: key, baseURL: url, fetch }).responses(id);
   const version = Number(/^gpt-(\d+(?:\.\d+)?)/.exec(id)?.[1] ?? 0);
   const reasons = (version >= 5 && !id.includes("-chat")) || /^o\d(?!-preview)/.test(id);
 
@@ -48,7 +50,7 @@ export function connect(target: Target): Connection {
     optionalCache: version >= 5.6 && !target.custom,
   };
   return {
-    model: modelWith(target.fetch),
+    stream: streamOf(modelWith(fetchOver(target.send))),
     dialect,
     maxOutput: reasons ? 32_000 : /gpt-4o|gpt-4\.1|-chat/.test(id) ? 16_384 : 4096,
   };

@@ -3,6 +3,7 @@ import { link, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { hasCode } from "../../common/errors.js";
 import { removeTree } from "../../workspace/files.js";
+import { foldersUpTo, syncFolders } from "../../workspace/sync.js";
 import type { Storage } from "./storage.js";
 
 export function folderStorage(root: string): Storage {
@@ -10,13 +11,14 @@ export function folderStorage(root: string): Storage {
     const path = join(root, key);
     // Several machines may write one key at once.
     const draft = `${path}.${randomUUID()}.tmp`;
-    await mkdir(dirname(path), { recursive: true });
+    const made = await mkdir(dirname(path), { recursive: true });
     try {
       await writeFile(draft, value, { flush: true });
       await place(draft, path);
     } finally {
       await rm(draft, { force: true });
     }
+    await syncFolders(foldersUpTo(dirname(path), dirname(made ?? path)));
   }
 
   return {

@@ -10,7 +10,7 @@ import * as z from "zod";
 import { hasCode, ignoring } from "../../common/errors.js";
 import { MB, removeTree } from "../files.js";
 import { isSecretFile } from "../secret-files.js";
-import { copy, copyTree, link, unlessUnreadable } from "./copy-tree.js";
+import { copy, copyTree, entriesIn, link, unlessUnreadable } from "./copy-tree.js";
 import { entryAt } from "./paths.js";
 import { type Repository, type RunPlace, stateDirOf } from "./repository.js";
 
@@ -69,14 +69,14 @@ function isCurrent(copied: string, top: string, names: string[]): boolean {
 /** Gives the run a copy of the folders `names`, unless it has one. It appears whole or not at all. */
 export async function stockPackages({ run, top }: Repository, names: string[], signal?: AbortSignal): Promise<void> {
   const own = ownCopy(run);
-  if (isCurrent(own, top, names) || (names.length === 0 && !fs.existsSync(own))) return;
+  if (isCurrent(own, top, names) || (names.length === 0 && ![own, keptCopy(run)].some(fs.existsSync))) return;
   fs.mkdirSync(dirname(own), { recursive: true });
   const work = fs.mkdtempSync(join(dirname(own), "borrowing-"));
   try {
     const [old, fresh] = [join(work, "old"), join(work, "new")];
     ignoring(["ENOENT"], () => fs.renameSync(own, join(work, "outdated")));
-    if (names.length === 0) return;
     ignoring(["ENOENT"], () => fs.renameSync(keptCopy(run), old));
+    if (names.length === 0) return;
     const { whole, sound } = verify(old, top, names);
     if (whole) fs.rmSync(join(old, "seal.json"));
     else await build(fresh, top, names, (name) => (sound.has(name) ? join(old, FILES, name) : undefined), signal);
@@ -162,6 +162,10 @@ export async function lendPackages({ run }: Repository, name: string, worktree: 
 /** Leaves the run's copy for the next run, in place of any other. Its worktrees and commands must be gone. */
 export async function keepPackages(run: RunPlace): Promise<void> {
   const own = ownCopy(run);
+  // What a kill left half made.
+  for (const { name } of entriesIn(dirname(own))) {
+    if (name.startsWith("borrowing-")) await removeTree(join(dirname(own), name));
+  }
   if (!fs.existsSync(own)) return;
   const work = fs.mkdtempSync(join(dirname(own), "borrowing-"));
   const copied = join(work, "copy");

@@ -73,13 +73,14 @@ export async function packProject(
   const roots = history ? [...(base ? await rootsJoining(snapshot, base, tips, repo) : tips), ...cut] : [];
   const shallow = [...new Set([...roots, ...shallowCommits(repo)])];
   const { refs, branch } = history ? {} : await refsOf(repo);
+  const outside = await namesOutside(repo, snapshot);
 
   const { pack, secrets } = await repo.withIndex(async (shallowFile) => {
     writeFileSync(shallowFile, shallow.map((commit) => `${commit}\n`).join(""));
     const env = { ...run.env, GIT_SHALLOW_FILE: shallow.length > 0 ? shallowFile : undefined };
     const options = { ...repo.options, ...LISTING, env };
     const revisions = [...needed, ...Object.values(refs ?? {})];
-    const secrets = await secretsIn(revisions, options);
+    const secrets = await secretsIn(revisions, options, new Set(outside.included));
     const listed = await git(["rev-list", "--objects", "--stdin"], { ...options, input: `${revisions.join("\n")}\n` });
     const objects = listed.split("\n").filter((line) => line && !secrets.blobs.has(line.split(" ", 1)[0] ?? ""));
     return { secrets, pack: await packOf([], objects, repo, options) };
@@ -87,7 +88,7 @@ export async function packProject(
   return {
     project: { snapshot, fork, prefix: repo.prefix, shallow, refs, branch, withheld: [...secrets.blobs] },
     pack,
-    leftOut: { ...(await filesLeftOut(snapshot, secrets.names, repo)), history },
+    leftOut: { ...(await filesLeftOut(snapshot, secrets.names, outside, repo)), history },
   };
 }
 
@@ -111,11 +112,13 @@ async function refsOf(repo: Repository): Promise<Pick<PackedProject, "refs" | "b
   };
 }
 
-async function filesLeftOut(snapshot: string, committed: ReadonlySet<string>, repo: Repository) {
-  const [files, { others, included }] = await Promise.all([
-    git(["ls-tree", "-r", "--name-only", "-z", snapshot], repo.options),
-    namesOutside(repo, snapshot),
-  ]);
+async function filesLeftOut(
+  snapshot: string,
+  committed: ReadonlySet<string>,
+  { others, included }: Awaited<ReturnType<typeof namesOutside>>,
+  repo: Repository,
+) {
+  const files = await git(["ls-tree", "-r", "--name-only", "-z", snapshot], repo.options);
   const secrets = new Set([...records(files), ...others, ...included].filter(isSecretFile));
   const shown = (names: Iterable<string>) => Array.from(names, (name) => repo.shown(name)).sort();
   const notSecret = (name: string) => !secrets.has(name);

@@ -20,8 +20,11 @@ const markOf = ({ commonDir }: Repository) => join(commonDir, "covey-withholds")
 /** Whether the repository's commits go to shared storage, and so may gain no secret file. */
 export const withholds = (repo: Repository) => existsSync(markOf(repo));
 
-/** The secret files that those commits add or change, and their blobs, but for any that an ordinary file has too. */
-export async function secretsIn(revisions: string[], options: GitOptions) {
+/**
+ * The secret files that those commits add or change, and their blobs, but for any that an ordinary file has too.
+ * `others` names files that are secret whatever they are called.
+ */
+export async function secretsIn(revisions: string[], options: GitOptions, others?: ReadonlySet<string>) {
   const commits = await git(["rev-list", "--stdin"], { ...options, input: `${revisions.join("\n")}\n` });
   const args = ["diff-tree", "--stdin", "-r", "-c", "--root", "--raw", "--no-renames", "--no-commit-id", "-z"];
   const fields = records(await git(args, { ...options, input: commits }));
@@ -29,7 +32,7 @@ export async function secretsIn(revisions: string[], options: GitOptions) {
   for (let index = 0; index < fields.length; index += 2) {
     const [blob = "", name = ""] = [fields[index]?.split(" ").at(-2), fields[index + 1]];
     if (/^0+$/.test(blob)) continue;
-    if (isSecretFile(name)) names.add(name);
+    if (isSecretFile(name) || others?.has(name)) names.add(name);
     (names.has(name) ? blobs : ordinary).add(blob);
   }
   return { names, blobs: new Set([...blobs].filter((blob) => !ordinary.has(blob))) };

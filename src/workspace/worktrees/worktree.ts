@@ -141,7 +141,9 @@ export class Worktree {
   others(): { hidden: string[]; shown: string[] } {
     const { gitDir } = this.registration;
     const refs = join(this.repo.commonDir, this.repo.hidden);
-    return { hidden: [dirname(this.folder), dirname(gitDir), refs], shown: [gitDir] };
+    // The project's folder is writable, and may be only a part of the worktree.
+    const shown = this.repo.prefix ? [gitDir, this.folder] : [gitDir];
+    return { hidden: [dirname(this.folder), dirname(gitDir), refs], shown };
   }
 
   /** Notes the files, for `undo`. */

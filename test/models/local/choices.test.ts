@@ -20,3 +20,10 @@ test("the check is offered again only after a change", () => {
   expect(names(call("run_check"))).toEqual(["edit_file"]);
   expect(names(call("run_check"), call("edit_file"))).toEqual(["edit_file", "run_check"]);
 });
+
+test("a call that repeats costs the model its tools, unless something changed in between", () => {
+  const [read, edit] = [call("read_file", { path: "a.js" }), call("edit_file", { path: "b.js" })];
+  expect(offered("Fix it.", read, read)).toEqual([]);
+  expect(offered("Fix it.", edit, edit)).toEqual([]);
+  expect(offered("Fix it.", read, edit, read)).not.toEqual([]);
+});

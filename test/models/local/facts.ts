@@ -1,5 +1,5 @@
 /** Gives a request the facts that go with its messages. A result may carry `facts` of its own, such as `failed`. */
-export function withFacts({ role, planning, owed = { files: [] }, shown = [], ...request }: any) {
+export function withFacts({ role, planning, takenIds, owed = { files: [] }, shown = [], ...request }: any) {
   const { messages } = request;
   const parts = messages
     .slice(messages.findLastIndex((each) => each.role === "user") + 1)
@@ -9,5 +9,5 @@ export function withFacts({ role, planning, owed = { files: [] }, shown = [], ..
       ? { tool, input: parts[at - 1].input, text: output.value, failed: false, hasMore: false, ...facts }
       : [],
   );
-  return { ...request, facts: () => ({ role, planning, owed, shown, calls }) };
+  return { ...request, facts: () => ({ role, planning, takenIds, owed, shown, calls }) };
 }

@@ -4,21 +4,7 @@ import { functionsIn } from "../../../src/models/local/functions.js";
 import { reply } from "../../../src/models/local/reply.js";
 import { checkPlan } from "../../../src/plan/validate.js";
 import { withFacts } from "./facts.js";
-
-/** A model with one token a character, which goes on from its prompt with what `say` gives for it. */
-function modelThat(say: (prompt: string) => string): Decoder {
-  const tokenize = (text: string) => [...text].map((char) => char.codePointAt(0)!);
-  return {
-    context: 100_000,
-    tokenize,
-    prompt: (turns) => tokenize(turns.map(({ content }) => `${content}\n`).join("")),
-    cached: () => 0,
-    async *generate(tokens) {
-      yield* say(String.fromCodePoint(...tokens));
-    },
-    close: async () => {},
-  };
-}
+import { modelThat } from "./model-that.js";
 
 const { signal } = new AbortController();
 const user = (text: string) => ({ role: "user", content: [{ type: "text", text }] });

@@ -77,8 +77,8 @@ async function moves(request: any) {
   return [...new Set((await partsOf(request)).map((part) => part.toolName ?? part.type))].sort();
 }
 
-async function inputsOf(name: string, schema: z.ZodType): Promise<any[]> {
-  const parts = await partsOf({ tools: [tool(name, schema)], owed: { tool: name, files: [] } });
+async function inputsOf(name: string, schema: z.ZodType, more = {}): Promise<any[]> {
+  const parts = await partsOf({ tools: [tool(name, schema)], owed: { tool: name, files: [] }, ...more });
   return parts.map(({ input }) => schema.parse(JSON.parse(input)));
 }
 
@@ -122,6 +122,14 @@ test("a plan's ids are unique, and its ops name only its agents and earlier ops"
   }
   expect(plans.filter(({ operations, synthesis }) => synthesis && operations.length === 1)).toEqual([]);
   expect(plans.some(({ operations }) => operations.at(-1).depends_on?.length)).toBe(true);
+});
+
+test("a later plan takes no id that the run already has", async () => {
+  const schema = shownPlan("read", { offered: ["analyst"], models: [] });
+  const firstIds = async (more = {}) =>
+    (await inputsOf("submit_plan", schema, more)).map((plan) => plan.operations[0].id);
+  const takenIds = await firstIds();
+  expect((await firstIds({ takenIds })).filter((id) => takenIds.includes(id))).toEqual([]);
 });
 
 test("there is no final answer while something is owed, and files come before the tool that ends the op", async () => {

@@ -17,13 +17,14 @@ import { SharedRun } from "../../../store/shared/shared-run.js";
 import { discardWorktrees } from "../../../workspace/worktrees/changes.js";
 import { loadRemote } from "./connect.js";
 import { Follower, promptSupportOf } from "./follower.js";
-import { refuseLocal, storageAt, storeRun } from "./upload.js";
+import { refuseLocal, refuseSecretTranscripts, storageAt, storeRun } from "./upload.js";
 
 export async function start(run: NewRun, call: Call<StartOptions>): Promise<RunResult> {
   const { job, settings } = run;
   const { options, project } = call;
   const { dir, env, config } = project;
   refuseLocal(options, settings, job);
+  refuseSecretTranscripts(job, project);
   const { Remote, clusterAt } = await loadRemote();
   const cluster = clusterAt(options.temporal ?? config.temporal ?? "", env);
   const storage = storageAt(options.storage ?? config.storage ?? join(runsDir(dir), ".storage"), project);

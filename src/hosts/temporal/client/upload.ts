@@ -16,6 +16,7 @@ import { placeOf } from "../../../runtime/place.js";
 import type { Project } from "../../../runtime/project.js";
 import { History, historyPath } from "../../../store/history.js";
 import { readJournal } from "../../../store/journal.js";
+import { isOnTemporal } from "../../../store/link.js";
 import { RunFolder } from "../../../store/runs.js";
 import { ArtifactCopy, isSecretContext } from "../../../store/shared/artifact-copy.js";
 import type { SharedRun } from "../../../store/shared/shared-run.js";
@@ -53,6 +54,24 @@ export function refuseLocal(options: RunOptions, settings: Settings, job: Job): 
   if (fault) throw new CoveyError(`On Temporal, ${fault}`);
 }
 
+/** Throws a `CoveyError` if the job needs the transcripts of a local run whose agents were shown a secret file. */
+export function refuseSecretTranscripts({ reuse, follows }: Job, { dir }: Project): void {
+  const id = reuse ?? (follows?.agents.length ? follows.run : undefined);
+  const earlier = id === undefined ? undefined : new RunFolder(dir, id);
+  const secrets = earlier && !isOnTemporal(earlier) ? secretContextOf(earlier) : [];
+  if (secrets.length === 0) return;
+  throw new CoveyError(
+    `Run ${id} had secret files as context (${listOf(secrets, 20)}), so its transcripts cannot go to shared storage. ` +
+      "Run this with --local, or start afresh on Temporal.",
+  );
+}
+
+function secretContextOf({ artifacts }: RunFolder): string[] {
+  return existsSync(artifacts)
+    ? readdirSync(artifacts, { recursive: true, encoding: "utf8" }).filter(isSecretContext)
+    : [];
+}
+
 /** A folder's name is taken from the project's folder. */
 export function storageAt(named: string, { dir }: Project): string {
   if (!named.trim()) throw new CoveyError("--storage is empty. Name a folder, or s3://BUCKET/PREFIX.");
@@ -85,8 +104,7 @@ export async function storeRun(
     base,
     [redo ? "built" : "apart"]: commits,
   });
-  const context = readdirSync(folder.artifacts, { recursive: true, encoding: "utf8" }).filter(isSecretContext);
-  warnOf({ ...leftOut, secrets: [...leftOut.secrets, ...context] }, warn);
+  warnOf({ ...leftOut, secrets: [...leftOut.secrets, ...secretContextOf(folder)] }, warn);
   await shared.put("snapshot", pack);
   const copy = new ArtifactCopy(folder.artifacts, shared);
   const artifacts: StoredFiles = {};

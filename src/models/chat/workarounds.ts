@@ -23,11 +23,11 @@ export const CHAT_WORKAROUNDS: readonly Workaround[] = [
         "i",
       ),
     ),
-    after: (call) => withMembers(call, { max_completion_tokens: call.maxOutputTokens }, "max_tokens"),
+    after: (call) => withMembers(call, { max_completion_tokens: call.maxOutputTokens, max_tokens: null }),
   },
   {
     answers: saying(/stream_options|include_usage/),
-    after: (call) => withMembers(call, {}, "stream_options"),
+    after: (call) => withMembers(call, { stream_options: null }),
   },
   { answers: saying(/\bseed\b/), after: (call) => ({ ...call, seed: undefined }) },
   { answers: saying(/\btemperature\b/i), after: (call) => ({ ...call, temperature: undefined }) },
@@ -52,8 +52,8 @@ export const CHAT_WORKAROUNDS: readonly Workaround[] = [
     after: (call) =>
       withReplies(call, (parts) =>
         parts.map((part) =>
-          part.type === "tool-call" && !part.providerOptions?.google
-            ? withOptions(part, { google: { thoughtSignature: "skip_thought_signature_validator" } })
+          part.type === "tool-call" && !part.providerOptions?.chat
+            ? withOptions(part, { chat: { thoughtSignature: "skip_thought_signature_validator" } })
             : part,
         ),
       ),
@@ -88,17 +88,8 @@ export const CHAT_WORKAROUNDS: readonly Workaround[] = [
   },
 ];
 
-/** Adds `members` to the request's body, and has `leaveOut` take one away. */
-function withMembers(call: Call, members: JSONObject, unwanted: string): Call {
-  const chat = call.providerOptions?.chat;
-  const without = [...(Array.isArray(chat?.without) ? chat.without : []), unwanted];
-  return withOptions(call, { chat: { ...chat, ...members, without } });
-}
-
-/** The provider copies options that it does not know into the body, which is how `without` gets here. */
-export function leaveOut({ without, ...body }: Record<string, unknown>): Record<string, unknown> {
-  for (const member of Array.isArray(without) ? without : []) delete body[member];
-  return body;
+function withMembers(call: Call, members: JSONObject): Call {
+  return withOptions(call, { members: { ...call.providerOptions?.members, ...members } });
 }
 
 function withReplies(call: Call, change: (parts: Part[]) => Part[]): Call {
