@@ -1,8 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { apply, createState } from "../../src/engine/apply.js";
 import { StoredEvent } from "../../src/engine/events.js";
-import { DEFAULTS } from "../../src/engine/settings.js";
 import * as covey from "../../src/index.js";
 import { readJournal, upgradeJournal } from "../../src/store/journal.js";
 import { findRunFolder } from "../../src/store/runs.js";
@@ -10,7 +9,7 @@ import { stepper, verdict } from "../engine/stepper.js";
 import { startModelServer } from "../support/model-server.js";
 import { call, cleanEnv, planOf, project } from "../support/project.js";
 import { ending } from "./released/observe.js";
-import { restore } from "./released/restore.js";
+import { changeEveryDefault, restore } from "./released/restore.js";
 import { modelOf, SCENARIOS } from "./released/scenarios.js";
 
 const journalIn = (cwd: string) => findRunFolder(cwd, "last").journal;
@@ -19,15 +18,6 @@ const linesOf = (path: string) =>
     .trim()
     .split("\n")
     .map((line) => JSON.parse(line));
-
-/** Every default becomes 1, which no stored run could have got by on. The variables stand for those of `Settings`. */
-function changeEveryDefault(): Record<string, string> {
-  const before = { ...DEFAULTS };
-  onTestFinished(() => void Object.assign(DEFAULTS, before));
-  for (const key of Object.keys(DEFAULTS)) DEFAULTS[key] = 1;
-  const names = ["CONCURRENCY", "IDLE_TIMEOUT", "MAX_AGENTS", "MAX_ROUNDS", "MAX_DEPTH"];
-  return Object.fromEntries(names.map((name) => [`COVEY_${name}`, "1"]));
-}
 
 describe.for(Object.entries(SCENARIOS).filter(([, { temporal }]) => !temporal))("the run %s", ([name, scenario]) => {
   test("comes out the same with every default changed, before and after its upgrade", async () => {

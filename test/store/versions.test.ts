@@ -7,8 +7,8 @@ import { tempDir } from "../support/files.js";
 import { startModelServer } from "../support/model-server.js";
 import { cleanEnv } from "../support/project.js";
 import { bytesIn, ending, patchOf, userFiles, views } from "./released/observe.js";
-import { restore } from "./released/restore.js";
-import { modelOf, SCENARIOS } from "./released/scenarios.js";
+import { changeEveryDefault, moveIn, restore, STORED } from "./released/restore.js";
+import { modelOf } from "./released/scenarios.js";
 
 /** vN/ is a run that covey stored at journal version N, stopped at a question. Never make one again. */
 const FIXTURES = join(import.meta.dirname, "../fixtures/runs");
@@ -38,10 +38,15 @@ test.for(Array.from({ length: JOURNAL_VERSION }, (_, i) => `v${i + 1}`))(
   },
 );
 
-describe.for(Object.entries(SCENARIOS))("the version 1 run %s", ([name, scenario]) => {
+const RUNS = Object.entries(STORED).flatMap(([version, scenarios]) =>
+  Object.entries(scenarios).map(([name, scenario]) => [version, name, scenario] as const),
+);
+
+describe.for(RUNS)("the %s run %s", ([version, name, scenario]) => {
   test("reads as its release read it, and reading changes no byte", async () => {
-    const { cwd, ...released } = restore(name);
-    const where = { cwd, env: cleanEnv() };
+    const { cwd, env, ...released } = restore(name, { version });
+    const where = { cwd, env };
+    moveIn(env, scenario);
     const before = bytesIn(cwd);
     expect(await covey.showRun("last", where)).toMatchObject(released.show);
     expect(await patchOf(covey, where)).toEqual(
@@ -55,12 +60,14 @@ describe.for(Object.entries(SCENARIOS))("the version 1 run %s", ([name, scenario
     expect(userFiles(cwd)).toEqual(released.applied);
   });
 
-  // The Temporal suite resumes the one that needs a cluster.
+  // The Temporal suite resumes runs that need a cluster.
   if (scenario.temporal) return;
   test("resumes to the end that its release reached, by the same calls", async () => {
-    const { cwd, ...released } = restore(name);
+    const { cwd, env, ...released } = restore(name, { version });
     const server = await startModelServer(modelOf(scenario, released.asked));
-    const where = { cwd, env: cleanEnv({ COVEY_BASE_URL: server.url }) };
+    // The tests of the upgrade change the defaults for version 1.
+    const where = { cwd, env: { ...env, COVEY_BASE_URL: server.url, ...(version !== "v1" && changeEveryDefault()) } };
+    moveIn(where.env, scenario);
     const untouched = userFiles(cwd);
     const end = await ending(covey, where, scenario.resume, server);
     expect(end).toMatchObject(released.ending);

@@ -1,13 +1,13 @@
-/** A project with its runs and its git repository as one text file, which can be unpacked in any folder. */
+/** A project with its runs, their worktrees and its git repository as one text file, which can be unpacked in any folder. */
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { crc32 } from "node:zlib";
 import { dump, load } from "js-yaml";
 import { writeFiles } from "../../support/files.js";
 
 /** What differs from one machine to the next. In a fixture, `{{PROJECT}}` stands for the value of `PROJECT`. */
-export type Places = { PROJECT: string } & Record<string, string>;
+export type Places = { PROJECT: string; HOME: string } & Record<string, string>;
 
 interface Archive {
   /** Refs and objects, as `git fast-export` writes them. */
@@ -15,6 +15,7 @@ interface Archive {
   /** Each git index, as `git ls-files --stage` lists it. */
   indexes: Record<string, string>;
   folders: string[];
+  links?: Record<string, string>;
   files: Record<string, string | { base64: string }>;
 }
 
@@ -29,6 +30,20 @@ export function git(cwd: string, args: string[], { input, index }: { input?: str
   return execFileSync("git", args, { cwd, env, input, encoding: "utf8", stdio: "pipe" });
 }
 
+const WORKTREES = ".local/state/covey/worktrees";
+
+/** An archive's names are in the project, unless they start with `~/`. */
+const pathOf = (name: string, { PROJECT, HOME }: Places) =>
+  name.startsWith("~/") ? join(HOME, name.slice(2)) : join(PROJECT, name);
+
+/** All that `dir` holds, but not what its links lead to: a run's worktrees have one that leads back to the run. */
+export function namesIn(dir: string, under = ""): string[] {
+  return readdirSync(join(dir, under), { withFileTypes: true }).flatMap((entry) => {
+    const name = join(under, entry.name);
+    return entry.isDirectory() ? [name, ...namesIn(dir, name)] : name;
+  });
+}
+
 export function pack(places: Places): string {
   const dir = places.PROJECT;
   const archive: Archive = { git: undefined, indexes: {}, folders: [], files: {} };
@@ -39,10 +54,15 @@ export function pack(places: Places): string {
     archive.git = git(dir, ["fast-export", "--glob=refs/*"]);
     dropDanglingRefs(dir);
   }
-  for (const name of readdirSync(dir, { recursive: true, encoding: "utf8" }).sort()) {
-    const path = join(dir, name);
+  const worktrees = existsSync(join(places.HOME, WORKTREES)) ? namesIn(places.HOME, WORKTREES) : [];
+  for (const name of [...namesIn(dir), ...worktrees.map((name) => `~/${name}`)].sort()) {
+    const path = pathOf(name, places);
     if (/^\.git\/(?!index$|worktrees\/)/.test(name)) continue;
-    if (statSync(path).isDirectory()) {
+    if (lstatSync(path).isSymbolicLink()) {
+      archive.links = { ...archive.links, [name]: hide(readlinkSync(path), places) };
+      continue;
+    }
+    if (lstatSync(path).isDirectory()) {
       if (readdirSync(path).length === 0) archive.folders.push(name);
       continue;
     }
@@ -64,10 +84,14 @@ export function unpack(text: string, places: Places): void {
     git(dir, ["fast-import", "--quiet"], { input: archive.git });
     if (archive.git.includes("refs/dangling/")) dropDanglingRefs(dir);
   }
-  for (const name of archive.folders) mkdirSync(join(dir, name), { recursive: true });
+  for (const name of archive.folders) mkdirSync(pathOf(name, places), { recursive: true });
   for (const [name, stored] of Object.entries(archive.files)) {
     const content = typeof stored === "string" ? filled(stored, places) : Buffer.from(stored.base64, "base64");
-    writeFiles(dir, { [name]: content });
+    writeFiles("/", { [pathOf(name, places)]: content });
+  }
+  for (const [name, target] of Object.entries(archive.links ?? {})) {
+    mkdirSync(dirname(pathOf(name, places)), { recursive: true });
+    symlinkSync(fill(target, places), pathOf(name, places));
   }
   for (const [index, input] of Object.entries(archive.indexes)) {
     mkdirSync(join(dir, index, ".."), { recursive: true });

@@ -1,12 +1,12 @@
 /**
- * Stores each scenario with a built release, under that release's journal version. A fixture that exists is kept.
+ * Stores the scenarios of a built release's journal version, with that release. A fixture that exists is kept.
  * It needs the `temporal` program, as the Temporal suite does.
  *
  *     RELEASE=path/to/built/covey npx vitest run --config test/store/released/vitest.config.ts
  */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, readFileSync } from "node:fs";
+import { cpSync, existsSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { text } from "node:stream/consumers";
@@ -16,18 +16,22 @@ import { tempDir, writeFiles } from "../../support/files.js";
 import { project } from "../../support/project.js";
 import { git, hide, type Places, pack } from "./archive.js";
 import { ending, userFiles, views } from "./observe.js";
-import { FIXTURES } from "./restore.js";
-import { modelOf, SCENARIOS } from "./scenarios.js";
+import { FIXTURES, moveIn, STORED } from "./restore.js";
+import { modelOf } from "./scenarios.js";
 
 if (!process.env.RELEASE) throw new Error("Set RELEASE to the folder of a built release.");
 const release = resolve(process.env.RELEASE);
 const library = await import(join(release, "dist/lib/index.js"));
+const version = `v${(await import(join(release, "dist/lib/engine/events.js"))).JOURNAL_VERSION}`;
 
-test.for(Object.entries(SCENARIOS))("%s", async ([name, scenario], { skip }) => {
+test.for(Object.entries(STORED[version]))("%s", async ([name, scenario], { skip }) => {
+  const folder = join(FIXTURES, version, name);
+  if (existsSync(folder)) skip();
   const asked = {};
   let child;
   const kill = () => new Promise<never>(() => child.kill("SIGKILL"));
   const { cwd, env, server } = await project(modelOf(scenario, asked, kill), scenario.files);
+  moveIn(env, scenario);
   const covey = async (...args: string[]) => {
     const started = spawn(process.execPath, [join(release, "dist/cli/main.js"), ...args], { cwd, env });
     child = started;
@@ -43,7 +47,7 @@ test.for(Object.entries(SCENARIOS))("%s", async ([name, scenario], { skip }) => 
     git(cwd, ["-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-qm", "Start"]);
     writeFiles(cwd, { "untracked.txt": "The user's own work.\n" });
   }
-  const places: Places = { PROJECT: cwd, PACKAGE: release };
+  const places: Places = { PROJECT: cwd, HOME: env.HOME, PACKAGE: release };
   const flags = ["--model", "compat/test"];
   if (scenario.temporal) {
     const { address, stop } = await startTemporal();
@@ -54,13 +58,13 @@ test.for(Object.entries(SCENARIOS))("%s", async ([name, scenario], { skip }) => 
     void covey("worker", "--temporal", address, "--access", "edit");
   }
   let said = "";
-  for (const command of scenario.commands) said += (await covey(...command, ...flags)).stderr;
+  for (const command of scenario.commands) {
+    if (Array.isArray(command)) said += (await covey(...command, ...flags)).stderr;
+    else await command(library, { cwd, env });
+  }
 
   const show = (await covey("show", "last", "--json")).stdout;
   expect(show, said).toContain(`"status": "${scenario.status[0]}"`);
-  const journal = readFileSync(join(JSON.parse(show).artifact_root, "../journal.jsonl"), "utf8");
-  const folder = join(FIXTURES, `v${JSON.parse(journal.split("\n")[0]).version}`, name);
-  if (existsSync(folder)) skip();
 
   const json = (value: object) => `${JSON.stringify(value, null, 1)}\n`;
   const files: Record<string, string> = {

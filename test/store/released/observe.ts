@@ -1,16 +1,17 @@
 /** What is compared between a release and today's code. Each is asked through its own library. */
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { lstatSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type * as library from "../../../src/index.js";
 import type { ModelServer } from "../../support/model-server.js";
+import { namesIn } from "./archive.js";
 
-type Covey = typeof library;
-type Where = { cwd: string; env: Record<string, string> };
+export type Covey = typeof library;
+export type Where = { cwd: string; env: Record<string, string> };
 
 /** The bytes of each file under `dir` whose path `skip` does not match. */
 export function bytesIn(dir: string, skip?: RegExp): Record<string, string> {
-  const names = readdirSync(dir, { recursive: true, encoding: "utf8" }).sort();
-  const files = names.filter((name) => !skip?.test(name) && statSync(join(dir, name)).isFile());
+  const names = namesIn(dir).sort();
+  const files = names.filter((name) => !skip?.test(name) && lstatSync(join(dir, name)).isFile());
   return Object.fromEntries(files.map((name) => [name, readFileSync(join(dir, name), "latin1")]));
 }
 

@@ -1,6 +1,7 @@
-/** The runs that are kept as fixtures: how each was made, and what takes it to its end. */
+/** The runs that are kept at journal version 1: how each was made, and what takes it to its end. */
 import type { Handler, ServerReply } from "../../support/model-server.js";
 import { call, planOf, write } from "../../support/project.js";
+import type { Covey, Where } from "./observe.js";
 
 /** In place of a reply: covey is killed while it waits for it. */
 export const KILL = "(kill)";
@@ -9,8 +10,10 @@ export interface Scenario {
   files?: Record<string, string>;
   git?: true;
   temporal?: true;
-  /** Covey's arguments. The last command's run is the fixture's subject. */
-  commands: string[][];
+  /** The user's own. */
+  config?: (home: string) => object;
+  /** Covey's arguments, or a call of its library. The last run is the fixture's subject. */
+  commands: (string[] | ((covey: Covey, where: Where) => Promise<unknown>))[];
   /** Each op's replies in order, through the commands and then the resume. */
   replies: Record<string, (string | ServerReply)[]>;
   /** What the commands leave, and what the resume makes of it. */
@@ -20,19 +23,19 @@ export interface Scenario {
   inProgress?: RegExp;
 }
 
-const put = (path: string, content: string) => call("write_file", { path, content });
-const read = (path: string) => call("read_file", { path });
-const spawn = (...goals: string[]) => call("swarm_spawn", { goals });
-const ask = (question: string, options?: string[]) => call("ask_user", { question, options });
+export const put = (path: string, content: string) => call("write_file", { path, content });
+export const read = (path: string) => call("read_file", { path });
+export const spawn = (...goals: string[]) => call("swarm_spawn", { goals });
+export const ask = (question: string, options?: string[]) => call("ask_user", { question, options });
 const verdict = (should_continue: boolean, reason: string) => call("submit_verdict", { should_continue, reason });
-const submit = (plan: object) => call("submit_plan", plan);
+export const submit = (plan: object) => call("submit_plan", plan);
 /** A plan that draws a warning is taken the second time. */
-const insist = (plan: object) => [submit(plan), submit(plan)];
-const op = (id: string, agent_id: string, more = {}) => ({ id, agent_id, instruction: `Do ${id}.`, ...more });
-const team = (roles: Record<string, string>) => Object.entries(roles).map(([id, role]) => ({ id, role }));
-const planFile = (plan: object) => ({ "plan.json": `${JSON.stringify(plan)}\n` });
+export const insist = (plan: object) => [submit(plan), submit(plan)];
+export const op = (id: string, agent_id: string, more = {}) => ({ id, agent_id, instruction: `Do ${id}.`, ...more });
+export const team = (roles: Record<string, string>) => Object.entries(roles).map(([id, role]) => ({ id, role }));
+export const planFile = (plan: object) => ({ "plan.json": `${JSON.stringify(plan)}\n` });
 
-const BASKET = { "basket.txt": "apples\n" };
+export const BASKET = { "basket.txt": "apples\n" };
 const LEAD = { ".covey/roles/lead.md": "---\ntools: swarm_spawn, write_artifact, ask_user\n---\nLead.\n" };
 const judged = (role: string, more = {}) => ({
   agents: team({ maker: role, judge: "critic" }),
