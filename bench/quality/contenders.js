@@ -13,9 +13,14 @@ export function findingsOf({ value, result }) {
   return Findings.safeParse(value).data?.findings ?? findings;
 }
 
-/** At a depth of 1 it cannot spawn a swarm. */
+/** At a depth of 1 it cannot spawn a swarm, and in one round no planner adds agents when its check fails. */
 const oneAgent = (covey, task, options) =>
-  covey.agent(task.prompt, { ...options, maxDepth: 1, ...(task.kind === "review" && { output: Findings }) });
+  covey.agent(task.prompt, {
+    ...options,
+    maxDepth: 1,
+    maxRounds: 1,
+    ...(task.kind === "review" && { output: Findings }),
+  });
 
 export const CONTENDERS = {
   one: { title: "One agent", start: oneAgent },

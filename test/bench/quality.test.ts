@@ -122,6 +122,13 @@ describe("running", () => {
     expect(requests[0]!.tools.filter((name) => name === "shell" || name === "swarm_spawn")).toEqual([]);
   });
 
+  test("one agent whose check fails gets no planner's help", async () => {
+    const edit = (n: number) => [calls(["write_file", { path: "notes.txt", content: `${n}` }]), "Done."];
+    const { trials, requests } = await benchOf([fix]).play({ main: [1, 2, 3].flatMap(edit) });
+    expect(trials).toMatchObject([{ solved: false, code: "check-failed" }]);
+    expect(requests.map(({ opId }) => opId)).toEqual(Array(6).fill("main"));
+  });
+
   test("neither an agent's tools nor its code can read a copy outside the project", async () => {
     const { play, home } = benchOf([fix], {}, { ".npm/_cacache/copy.js": "module.exports = 'ORIGINAL';" });
     const copy = join(home, ".npm/_cacache/copy.js");

@@ -65,7 +65,7 @@ export function markdownOf(results) {
   const models = `\`${design.model}\`${design.escalateTo ? `, escalating to \`${design.escalateTo}\`` : ""}`;
   const resumed = trials.filter((each) => each.resumed).length;
   const head = [
-    `${models}, seed ${design.seed}${design.practice ? " of the practice defects" : ""}, begun on ${setting.date}, with Node ${setting.node} on ${setting.cores} cores (${setting.processor}).`,
+    `${models}, seed ${design.seed}${design.practice ? " of the practice defects" : ""}, begun on ${setting.date}, with Node ${setting.node} on ${setting.cores} ${setting.cores === 1 ? "core" : "cores"} (${setting.processor}).`,
     `Every contender has finished ${trials.length / design.contenders.length} of the ${planned} tasks planned, and only those count.`,
     `Each run was capped at $${design.runCost} and ${design.runSteps} steps. Tokens, cost and time are means for one task.`,
     ...(resumed > 0
