@@ -5,13 +5,10 @@
 import { extname } from "node:path";
 import { diffArrays } from "diff";
 import { listOf } from "../../common/text.js";
+import { askToCorrect, FENCE } from "./correction.js";
 import { type Excerpt, functionsIn } from "./functions.js";
-import type { Turn } from "./prompt.js";
 import type { ReplyWriter } from "./reply-writer.js";
-import type { TurnWriter } from "./turn-writer.js";
 
-export const DEFECT_FINDER: Turn = { role: "system", content: "You find real defects in code." };
-export const FENCE = "```";
 /** A longer change is a redesign, not a fix. */
 const MOST_CHANGED_LINES = 2;
 const COMMENT = /(^|\s)(\/\/|# |\/\*).*|^\s*\*[ /].*/;
@@ -52,23 +49,11 @@ export async function proofread(writer: ReplyWriter, files: SourceFile[]): Promi
   ].join("\n\n");
 }
 
-/** Begins the model's corrected version of `code`. It reads `before` first, and is given the `start` of its code. */
-export function askToCorrect(
-  writer: ReplyWriter,
-  code: string,
-  language: string,
-  { before = "", start = "" },
-): TurnWriter {
-  const content = `${before}${FENCE}${language}\n${code}\n${FENCE}\nFind the bug and fix it.`;
-  const lead = `Here is the corrected code:\n\n${FENCE}${language}\n${start}`;
-  return writer.start([DEFECT_FINDER, { role: "user", content }], lead);
-}
-
 /** The model's version of a function, or undefined if it has no room to finish one. */
 async function rewrite(writer: ReplyWriter, { lines }: Excerpt, language: string): Promise<string[] | undefined> {
   const code = lines.join("\n");
-  if (!writer.hasRoomFor(code.repeat(2))) return undefined;
   const turn = askToCorrect(writer, code, language, { start: lines[0] });
+  if (!turn.hasRoomFor(code.repeat(2))) return undefined;
   await turn.rewrite((text, late) => late || text.includes(`\n${FENCE}`));
   if (!turn.text.includes(`\n${FENCE}`)) return undefined;
   return functionsIn(lines[0] + turn.text)[0]?.lines;

@@ -3,22 +3,17 @@
  * never edits. It is asked only which file and function are at fault, and to write that function out again, corrected.
  */
 import { extname } from "node:path";
-import { diffArrays } from "diff";
 import { TEST_FILE } from "../../common/test-file.js";
 import type { ModelRequest, OpFacts, PastCall } from "../model.js";
 import { CHECK, READ, unread } from "./choices.js";
+import { askToCorrect, type Correction, correct, DEFECT_FINDER } from "./correction.js";
 import { functionsIn } from "./functions.js";
 import type { Turn } from "./prompt.js";
-import { askToCorrect, DEFECT_FINDER, FENCE } from "./proofread.js";
 import type { ReplyWriter } from "./reply-writer.js";
-import type { TurnWriter } from "./turn-writer.js";
 
 const EDIT = "edit_file";
-/** Characters. A function that grows by more is being redesigned, and soon outgrows a reply. */
-const MOST_ADDED = 160;
 const PACKAGE_FILE = /(^|\/)(node_modules|site-packages)\//;
 
-type Change = { old_text: string; new_text: string };
 type Step = { tool: string; input: object } | { text: string };
 
 /** The next step of a repair: check, read, edit, report. Undefined where there is none to make, or it went astray. */
@@ -64,45 +59,8 @@ function withFailure(task: string, check: PastCall): string {
   return task.includes(output.join("\n")) ? task : `${task}\n\n${check.text}`;
 }
 
-/** Has the model pick one of the `fitting` functions by its first line, and write the rest. Undefined if it mends none. */
-async function correct(
-  turn: TurnWriter,
-  all: string[],
-  fitting: string[],
-  varied: boolean,
-): Promise<Change | undefined> {
-  const headerOf = (code: string) => code.slice(0, code.indexOf("\n"));
-  const header = await turn.choose([...new Set(fitting.map(headerOf))]);
-  turn.append(header);
-  const written = (text: string) => functionsIn(text)[0]?.lines.join("\n");
-  const hasEnded = (text: string) =>
-    text.includes(`\n${FENCE}`) || text.trimEnd().length > (written(text)?.length ?? Infinity);
-  // Methods of two classes may begin alike.
-  const alike = all.filter((code) => headerOf(code) === header);
-  const longest = Math.max(...alike.map(({ length }) => length)) + MOST_ADDED;
-  await turn.rewrite((text, late) => late || text.length > longest || hasEnded(header + text), varied);
-
-  const new_text = hasEnded(turn.text) ? written(turn.text) : undefined;
-  if (new_text === undefined) return undefined;
-  const [old_text = ""] = alike.sort((a, b) => linesApart(a, new_text) - linesApart(b, new_text));
-  const isSame = new_text.replace(/[\s;]/g, "") === old_text.replace(/[\s;]/g, "");
-  const isBroken = isClosed(old_text) !== isClosed(new_text) || (new_text.includes(FENCE) && !old_text.includes(FENCE));
-  return isSame || isBroken ? undefined : { old_text, new_text };
-}
-
-function linesApart(one: string, other: string): number {
-  const changes = diffArrays(one.split("\n"), other.split("\n")).filter(({ added, removed }) => added || removed);
-  return changes.flatMap(({ value }) => value).length;
-}
-
-/** Whether a function's last line is a bracket under its first. */
-function isClosed(code: string): boolean {
-  const last = code.slice(code.lastIndexOf("\n") + 1);
-  return last.search(/\S/) === code.search(/\S/);
-}
-
 /** Leaves out the lines far from the change, which would fill a small context, if the rest is found once in `file`. */
-function shortest(change: Change, file: string): Change {
+function shortest(change: Correction, file: string): Correction {
   const [before, after] = [change.old_text.split("\n"), change.new_text.split("\n")];
   const agree = (at: number) => Math.min(before.length, after.length) > 2 && before.at(at) === after.at(at);
   while (agree(0) && agree(1)) for (const lines of [before, after]) lines.shift();

@@ -24,11 +24,6 @@ export class ReplyWriter {
     return this.#turns.at(-1)?.text ?? "";
   }
 
-  /** Whether the model could still write `text`. */
-  hasRoomFor(text: string): boolean {
-    return this.used + this.#decoder.tokenize(text).length <= this.#limit;
-  }
-
   /** Begins the model's turn after `turns`. `lead` is put in its mouth, and counts as prompt. */
   start(turns: Turn[], lead = ""): TurnWriter {
     const prompt = [...this.#decoder.prompt(turns), ...this.#decoder.tokenize(lead)];
