@@ -20,6 +20,8 @@ import {
   workersOf,
 } from "../engine/state.js";
 import { addUsage, assumedCost, COST_PER_DOLLAR, noUsage, type Usage } from "../engine/usage.js";
+import { asText, replacePlaceholders } from "../plan/placeholders.js";
+import { inputValues } from "../plan/schema.js";
 import { allOps } from "../plan/size.js";
 import { isOnTemporal, readLink } from "../store/link.js";
 import type { RunFolder } from "../store/runs.js";
@@ -239,5 +241,8 @@ export function withWorkers(op: Op): Op[] {
 function firstTaskOf({ plan }: Job): string | undefined {
   const ops = plan ? allOps(plan) : [];
   const op = ops.find(({ instruction }) => instruction) ?? ops.find(({ run, ask }) => run ?? ask);
-  return op?.instruction ?? op?.run ?? op?.ask;
+  const text = op?.instruction ?? op?.ask;
+  if (!plan?.inputs || text === undefined) return text ?? op?.run;
+  const inputs = new Map(Object.entries(inputValues(plan)));
+  return replacePlaceholders(text, (inside, written) => asText(inputs.get(inside.replace(/^inputs\./, "")) ?? written));
 }

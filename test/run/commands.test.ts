@@ -195,3 +195,10 @@ test("with no agent's op, a failed check fails the run and calls no planner", as
   expect(result).toMatchObject({ status: "failed", code: "check-failed", ops: [{ id: "a" }] });
   expect(await resume("last", { ...options, check: "true" })).toMatchObject({ status: "ok" });
 });
+
+test("a plan with no goal is listed by its first task, with the inputs written in", async () => {
+  const ask = "Ship {{name}} to {{ inputs.to }} as {{item}}?";
+  const inputs = { name: null, to: { type: "list", default: ["eu"] } };
+  const result = await place().run([{ id: "a", ask, for_each: ["x"] }], { inputs: { name: "{{to}}" } }, { inputs });
+  expect(result.goal).toBe('Ship {{to}} to ["eu"] as {{item}}?');
+});
