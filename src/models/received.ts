@@ -4,6 +4,7 @@
  */
 import { APICallError, type LanguageModelV3Usage } from "@ai-sdk/provider";
 import * as z from "zod";
+import { addsOutput, Chunk } from "./chat/chunk.js";
 import type { Arrival } from "./transport.js";
 import { usageFrom } from "./usage.js";
 
@@ -80,6 +81,7 @@ export class Received {
     const last = frames[at];
     if (!last || !(ENDS_REPLY.test(last.source) || frames.slice(0, at + 2).some(({ error }) => error)))
       return undefined;
+    if (frames.slice(at + 1).some(writes)) return undefined;
     const counts = frames.flatMap((frame) => Object.entries(usageIn(frame) ?? {}));
     return usageFrom(Object.fromEntries(counts.filter(([, value]) => value !== null)));
   }
@@ -98,7 +100,9 @@ function framesOf(text: string): Frame[] {
   const whole = parsed(text);
   if (whole) return [{ source: text, fields: whole, error: errorIn(whole, true) }];
   let named = false;
-  return text.split(/\r\n?|\n/).flatMap((line): Frame | [] => {
+  const lines = text.split(/\r\n?|\n/);
+  const done = lines.findIndex((line) => /^data:\s*\[DONE]\s*$/.test(line));
+  return (done < 0 ? lines : lines.slice(0, done)).flatMap((line): Frame | [] => {
     const [, field, source = line] = /^(data|error|event): ?(.*)/s.exec(line) ?? [];
     if (field === "event" || !line) named = source.trim() === "error";
     if (field === "event" || !source.trim()) return [];
@@ -116,7 +120,7 @@ function framesOf(text: string): Frame[] {
 }
 
 /** `alone`: the frame is not one of a stream's events, so a message is all that it can have to say. */
-function errorIn(frame: Fields, alone: boolean): Fields | undefined {
+export function errorIn(frame: Fields, alone: boolean): Fields | undefined {
   const held = frame.error || frame.response?.error || frame.choices?.[0]?.error || frame.errors?.[0];
   if (held && typeof held === "object")
     return Object.keys(held).length > 0 ? { code: frame.code, status: frame.status, ...held } : undefined;
@@ -136,4 +140,9 @@ function notAStream(text: string): Fields | undefined {
 
 function usageIn({ fields }: Frame): Fields | undefined {
   return Fields.safeParse(fields.usage ?? fields.usageMetadata ?? fields.response?.usage ?? fields.message?.usage).data;
+}
+
+function writes({ fields }: Frame): boolean {
+  const chunk = Chunk.safeParse(fields).data;
+  return chunk !== undefined && addsOutput(chunk);
 }

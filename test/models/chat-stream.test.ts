@@ -62,12 +62,71 @@ test("empty fields in later events take nothing back", async () => {
   expect(reply).toMatchObject({ finish: "cut", tokens: { output: 5 } });
 });
 
-test.each(["{oops", "null", '{"type":"ping"}', '{"choices":[{"delta":{"content":5}}]}'])(
+test.each(["{oops", "null", '{"choices":[{"delta":{"content":5}}]}'])(
   "a reply that holds the event %s is no reply",
   async (data) => {
     await expect(read(`data: ${data}\n\n${events(delta({ content: "a" }), STOP)}`)).rejects.toThrow(/failed/);
   },
 );
+
+/** One call to a server that sends `stream`, and then ends the response or breaks the connection. */
+async function served(stream: string, ending: "end" | "destroy" = "end") {
+  const { origin } = await listen((incoming, response) =>
+    incoming.resume().on("end", () => response.write(stream, () => response[ending]())),
+  );
+  return (await open("compat/m", { COVEY_BASE_URL: origin }, SIZED)).call(request());
+}
+
+const SAID = delta({ content: "a" });
+const DONE = "data: [DONE]\n\n";
+const WHOLE = { ok: true, parts: [text("a")], tokens: { input: 70, output: 5 } };
+
+test.each([
+  ["a ping", events(SAID, { type: "ping" }, STOP, USAGE)],
+  ["usage with null for choices", events(SAID, STOP, { ...USAGE, choices: null })],
+  ["usage with no choices", events(SAID, STOP, { usage: USAGE.usage })],
+  ["an empty event", `${events(SAID)}data:\n\n${events(STOP, USAGE)}`],
+  ["more after [DONE]", `${events(SAID, STOP, USAGE)}${DONE}${events({ cost: "0" }, SAID)}data: {oops\n\n`],
+  ["an error after [DONE]", events(SAID, STOP, USAGE) + DONE + events({ error: { message: "Closed" } })],
+])("%s does the reply no harm", async (_, stream) => {
+  expect(await served(stream + DONE)).toMatchObject(WHOLE);
+});
+
+test.each([
+  events({ error: { message: "WORDS" } }),
+  events({ type: "error", message: "WORDS" }),
+  events({ object: "error", message: "WORDS" }),
+  events({ detail: "WORDS" }),
+  events({ choices: null, base_resp: { status_code: 1013, status_msg: "WORDS" } }),
+  `event: error\n${events({ reason: "WORDS" })}`,
+])("the error %j fails a reply that goes on to finish", async (error) => {
+  const result = await served(events(SAID) + error + events(STOP, USAGE) + DONE);
+  expect(result).toMatchObject({ ok: false, message: expect.stringContaining("WORDS") });
+});
+
+test("a finish reason after [DONE] finishes nothing", async () => {
+  expect(await served(events(SAID, { type: "ping" }, USAGE) + DONE + events(STOP))).toMatchObject({ ok: false });
+});
+
+test.each([
+  SAID,
+  delta({ reasoning: "a" }),
+  delta({ tool_calls: [{ index: 0, id: "a", function: { name: "f", arguments: "{}" } }] }),
+])("usage that %j follows is not the bill", async (more) => {
+  const [kept, failed] = [await served(events(USAGE, more, STOP)), await served(events(USAGE, more), "destroy")];
+  expect([kept.ok, kept.tokens, failed.ok, failed.tokens]).toEqual([true, undefined, false, undefined]);
+});
+
+test("usage that comes with the last text is the bill", async () => {
+  expect(await served(events({ ...USAGE, ...SAID }, STOP))).toMatchObject(WHOLE);
+});
+
+test("a connection may break before [DONE], but not before the finish reason and the final usage", async () => {
+  expect(await served(events(SAID, STOP, USAGE), "destroy")).toMatchObject(WHOLE);
+  for (const early of [events(SAID, USAGE), events(USAGE, SAID, STOP), events(STOP, { ...USAGE, ...SAID })]) {
+    expect(await served(early, "destroy")).toMatchObject({ ok: false, kind: "transient" });
+  }
+});
 
 test("an event with no end is refused at the limit", async () => {
   const megabyte = Buffer.alloc(2 ** 20, "x");
@@ -83,12 +142,37 @@ describe("tool calls", () => {
     ["interleaved", [piece(1, "b", "g"), piece(0, "a", "f", "{"), piece(1, none, none, "[]"), piece(0, "", "", "}")]],
     ["with no index", [piece(none, "a", "f", "{"), piece(none, none, none, "}"), piece(none, "b", "g", "[]")]],
     ["all at index 0", [piece(0, "a", "f", "{}"), piece(0, "b", "g", "[]")]],
+    [
+      "begun with no function",
+      [delta({ tool_calls: [{ index: 0, id: "a" }] }), piece(0, none, "f", "{}"), piece(1, "b", "g", "[]")],
+    ],
+    ["with a new id on each piece", [piece(0, "a", "f", "{"), piece(0, "x", "f", "}"), piece(1, "b", "g", "[]")]],
+    ["named on each piece", [piece(0, "a", "f", "{"), piece(0, "a", "f", "}"), piece(1, "b", "g", "[]")]],
+    ["told apart by id alone", [piece(none, "a", "f"), piece(none, "b", "g", "[]"), piece(none, "a", none, "{}")]],
     ["named late", [piece(0, "a", none, "{"), piece(1, "b", "g", "[]"), piece(0, none, "f", "}")]],
   ])("%s", async (_, pieces) => {
     expect((await read(events(...pieces, delta({}, "tool_calls")))).parts).toEqual([
       { type: "tool-call", toolCallId: "a", toolName: "f", input: "{}" },
       { type: "tool-call", toolCallId: "b", toolName: "g", input: "[]" },
     ]);
+  });
+
+  test.each([none, 0])("two of one tool, each a header and then its arguments, at the index %s", async (index) => {
+    const call = (id: string, ...args: string[]) => [
+      piece(index, id, "f", ""),
+      ...args.map((each) => piece(index, none, none, each)),
+    ];
+    const { parts } = await read(events(...call("a", '{"n":', "{}}"), ...call("b", '{"n":', "2}"), STOP));
+    expect(parts).toMatchObject([
+      { toolCallId: "a", input: '{"n":{}}' },
+      { toolCallId: "b", input: '{"n":2}' },
+    ]);
+  });
+
+  test.each([none, "a"])("whole calls that all have the id %s each get their own", async (id) => {
+    const { parts } = await read(events(piece(0, id, "f", "{}"), piece(0, id, "f", "[]"), STOP));
+    expect(parts).toMatchObject([{ input: "{}" }, { input: "[]" }]);
+    expect(new Set(parts.map((part: any) => part.toolCallId)).size).toBe(2);
   });
 
   test("one that never gets a name fails the reply, at the cost that the server gives", async () => {

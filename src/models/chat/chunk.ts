@@ -7,7 +7,7 @@ const CallDelta = z.object({
   /** Gemini sends none. */
   index: z.number().nullish(),
   id: text,
-  function: z.object({ name: text, arguments: text }),
+  function: z.object({ name: text, arguments: text }).nullish(),
   extra_content: z.object({ google: z.object({ thought_signature: text }).nullish() }).nullish(),
 });
 export type CallDelta = z.output<typeof CallDelta>;
@@ -36,6 +36,16 @@ const Delta = z.object({
 export type Delta = z.output<typeof Delta>;
 
 export const Chunk = z.object({
-  choices: z.array(z.object({ delta: Delta.nullish(), finish_reason: text })),
+  /** A keep-alive has none, and the event with the usage may have none. */
+  choices: z.array(z.object({ delta: Delta.nullish(), finish_reason: text })).nullish(),
   usage: z.looseObject({}).nullish(),
 });
+export type Chunk = z.output<typeof Chunk>;
+
+/** Whether the model wrote something in this event, which an earlier count of its tokens then lacks. */
+export function addsOutput({ choices }: Chunk): boolean {
+  const { content, refusal, reasoning_content, reasoning, tool_calls } = choices?.[0]?.delta ?? {};
+  const said = Array.isArray(content) ? content.some((piece) => piece.text) : content;
+  const called = tool_calls?.some((call) => call.function?.name || call.function?.arguments);
+  return Boolean(said || refusal || reasoning_content || reasoning || called);
+}

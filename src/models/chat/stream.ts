@@ -7,11 +7,13 @@ import {
   type SharedV3ProviderMetadata,
   TypeValidationError,
 } from "@ai-sdk/provider";
-import { createParser } from "eventsource-parser";
+import { createParser, type EventSourceMessage } from "eventsource-parser";
 import type { Feed } from "../feed.js";
+import { errorIn } from "../received.js";
 import { MOST_HELD_BYTES } from "../transport.js";
 import { usageFrom } from "../usage.js";
-import { type CallDelta, Chunk, type Delta } from "./chunk.js";
+import { addsOutput, type CallDelta, Chunk, type Delta } from "./chunk.js";
+import { joinCalls } from "./tool-calls.js";
 
 type Part = LanguageModelV3StreamPart;
 
@@ -36,21 +38,22 @@ export function partsOf(body: Feed<Uint8Array>, gatherer?: Gatherer): Feed<Part>
   return {
     async read(each) {
       const reply = new ReplyEvents(each, gatherer);
-      await readEvents(body, (data) => reply.add(data));
-      await reply.end();
+      await readEvents(body, reply);
+      reply.end();
     },
     cancel: () => body.cancel(),
   };
 }
 
-/** After `[DONE]` the reply is whole and paid for, even if the connection then breaks, or is never closed. */
-async function readEvents(body: Feed<Uint8Array>, onData: (data: string) => void): Promise<void> {
+/** A reply that is over is paid for, so it is kept whatever follows `[DONE]`, and even if the connection then breaks. */
+async function readEvents(body: Feed<Uint8Array>, reply: ReplyEvents): Promise<void> {
   let closing: NodeJS.Timeout | undefined;
   const parser = createParser({
     maxBufferSize: MOST_HELD_BYTES,
-    onEvent({ data }) {
-      if (data === "[DONE]") closing ??= setTimeout(() => body.cancel(), CLOSING_MS);
-      else onData(data);
+    onEvent(event) {
+      if (closing) return;
+      if (event.data.trim() === "[DONE]") closing = setTimeout(() => body.cancel(), CLOSING_MS);
+      else reply.add(event);
     },
     onError(error) {
       // The others are of lines that the standard says to ignore.
@@ -66,7 +69,7 @@ async function readEvents(body: Feed<Uint8Array>, onData: (data: string) => void
       begun ||= text !== "";
     });
   } catch (error) {
-    if (!closing) throw error;
+    if (!closing && !reply.isOver) throw error;
   } finally {
     clearTimeout(closing);
   }
@@ -78,6 +81,8 @@ class ReplyEvents {
   readonly #calls: CallDelta[] = [];
   #refused = false;
   #reason?: string;
+  /** These two hold only while the model writes no more. */
+  #finished = false;
   #usage?: object;
 
   constructor(
@@ -85,9 +90,19 @@ class ReplyEvents {
     private readonly gatherer?: Gatherer,
   ) {}
 
+  /** Whether its finish reason and its final usage have both come. */
+  get isOver(): boolean {
+    return this.#finished && this.#usage !== undefined;
+  }
+
   /** A bad event fails the reply, but not the reading: its usage may follow. */
-  add(data: string): void {
-    let value: { error?: unknown } | null;
+  add({ event, data }: EventSourceMessage): void {
+    if (event === "error") {
+      this.emit({ type: "error", error: new Error(data) });
+      return;
+    }
+    if (!data.trim()) return;
+    let value: Record<string, unknown> | null;
     try {
       value = JSON.parse(data);
     } catch (cause) {
@@ -95,21 +110,25 @@ class ReplyEvents {
       return;
     }
     const { data: chunk, error: cause } = Chunk.safeParse(value);
-    if (!chunk || value?.error) {
-      this.emit({ type: "error", error: value?.error || new TypeValidationError({ value, cause }) });
+    // An event with no choices is harmless, unless it is an error in one of the forms that servers have.
+    const error = value && (value.error || (!chunk?.choices && errorIn(value, false)));
+    if (!chunk || error) {
+      this.emit({ type: "error", error: error || new TypeValidationError({ value, cause }) });
       return;
     }
     this.gatherer?.add(value);
-    const [choice] = chunk.choices;
-    this.#usage = chunk.usage ?? this.#usage;
+    const choice = chunk.choices?.[0];
+    const wrote = addsOutput(chunk);
+    this.#usage = chunk.usage ?? (wrote ? undefined : this.#usage);
+    this.#finished = Boolean(choice?.finish_reason) || (this.#finished && !wrote);
     this.#reason = choice?.finish_reason || this.#reason;
     if (choice?.delta) this.#addDelta(choice.delta);
   }
 
-  async end(): Promise<void> {
+  end(): void {
     const raw = this.#reason;
     if (!raw) return;
-    if (this.#calls.length > 0) (await import("./tool-calls.js")).joinCalls(this.#calls, this.emit);
+    for (const call of joinCalls(this.#calls)) this.emit(call);
     // OpenAI's models end a refusal as they do an answer.
     const unified = raw === "stop" && this.#refused ? "content-filter" : (FINISHES.get(raw) ?? "other");
     const [usage, providerMetadata] = [usageFrom(this.#usage), this.gatherer?.metadata()];
@@ -126,7 +145,7 @@ class ReplyEvents {
       if (this.#open === "reasoning") this.#open = undefined;
       // These two only show that the model is at work. Which call a piece belongs to is settled at the end.
       if (this.#calls.length === 0) this.emit({ type: "tool-input-start", id: "", toolName: "" });
-      this.emit({ type: "tool-input-delta", id: "", delta: call.function.arguments ?? "" });
+      this.emit({ type: "tool-input-delta", id: "", delta: call.function?.arguments ?? "" });
       this.#calls.push(call);
     }
   }
