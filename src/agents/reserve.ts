@@ -3,6 +3,7 @@ import type { StepRequest } from "../engine/budget.js";
 import type { Outcome } from "../engine/events.js";
 import type { Model } from "../models/model.js";
 import { worstPrices } from "./charge.js";
+import type { Admitted, CounterTrial } from "./counter-trial.js";
 import type { OpHost, Reservation } from "./executor.js";
 import type { Size } from "./size.js";
 
@@ -13,7 +14,7 @@ const MOST_BYTES_PER_TOKEN = 20;
 /** While a step can go without a count, one is asked for only if it is likely to free this much of its reservation. */
 const LEAST_GAIN = 0.25;
 
-export interface Reserved extends Reservation {
+export interface Reserved extends Admitted {
   /** It rests on the provider's count, or on a request that writes no cache. */
   counted: boolean;
   uncached: boolean;
@@ -33,6 +34,7 @@ export async function reserve(
   output: Pick<StepRequest, "maxOutput" | "minOutput">,
   model: Model,
   count: (() => Promise<number | undefined>) | undefined,
+  trial: CounterTrial,
   host: OpHost,
 ): Promise<Reserved | Outcome> {
   const requestFor = (input: number, uncached = false) => ({
@@ -41,8 +43,10 @@ export async function reserve(
     prices: worstPrices(model, input, uncached),
   });
   const ask = async (input: number, uncached = false): Promise<Reserved | Outcome> => {
-    const answer = await host.reserve(requestFor(input, uncached));
-    return answer.kind === "reserved" ? { ...answer, counted: input < size.atMost, uncached } : answer;
+    const [request, counted] = [requestFor(input, uncached), input < size.atMost];
+    const answer = await (counted ? trial.reserve(request, host) : host.reserve(request));
+    if (!answer) return ask(size.atMost, uncached);
+    return answer.kind === "reserved" ? { ...answer, counted, uncached } : answer;
   };
   const gains = count && withMargin(size.likely) < size.atMost * (1 - LEAST_GAIN);
   let answer = gains && !host.fitsWhole(requestFor(size.atMost)) ? undefined : await ask(size.atMost);

@@ -111,10 +111,10 @@ async function tryOnce(
     const { count } = model;
     const counter = count && !gate.trial.failed ? () => count({ ...toCount(), signal: host.draining }) : undefined;
     const output = { maxOutput: limit, minOutput: needsRoom ? limit : Math.min(limit, AMPLE_OUTPUT) };
-    const reserved = await reserve(size, output, model, counter, host);
+    const reserved = await reserve(size, output, model, counter, gate.trial, host);
     if (reserved.kind !== "reserved") return reserved;
-    if (reserved.counted) endTrial = await gate.trial.admit(host.draining);
-    if ((reserved.counted && !endTrial) || isOutdated?.()) {
+    endTrial = reserved.endTrial;
+    if (isOutdated?.()) {
       host.settle(noUsage());
       return { kind: host.draining.aborted ? "halted" : "replied" };
     }
