@@ -7,6 +7,7 @@ import { artifactPath, locate, nameIn, type Place, type Roots, realPath } from "
 import { commitMessages, workingTreeDiff } from "./diff.js";
 import { explained, inspect, LARGEST_FILE, MB, readBytes, writeAtomically } from "./files.js";
 import { filesIn } from "./ripgrep.js";
+import { isSecretCopy, isSecretFile, SECRET_COPIES } from "./secret-files.js";
 
 export interface ContextRequest {
   /** Files or folders, relative to the project. */
@@ -18,6 +19,14 @@ export interface ContextRequest {
 }
 
 type Where = Roots & { env: Env };
+
+interface Found {
+  /** The name for its copy, unless that is taken. */
+  wanted: string;
+  /** Its real path. */
+  source: string;
+  secret: boolean;
+}
 
 const FOLDER = "_context";
 const MOST_FILES = 10_000;
@@ -45,11 +54,18 @@ export async function addContext(request: ContextRequest, where: Where): Promise
 /** Each copy's name, and the real path that it comes from. */
 async function chooseSources({ paths, by }: ContextRequest, where: Where): Promise<Map<string, string>> {
   const sources = new Map<string, string>();
+  /** Also has the names that secret files would have had, so that no other name depends on what is secret. */
+  const taken = new Map<string, string>();
   let bytes = 0;
   for (const path of paths) {
     try {
-      for await (const [wanted, source] of filesAt(path, by, where)) {
-        const name = firstName(wanted, (each) => (sources.get(each) ?? source) === source);
+      for await (const { wanted, source, secret } of filesAt(path, by, where)) {
+        // Later, a copy has only its name to show that it is secret.
+        const marked = (name: string) => (secret && !isSecretCopy(name) ? join(SECRET_COPIES, name) : name);
+        const isFree = (name: string) => (taken.get(name) ?? source) === source;
+        const plain = firstName(wanted, (each) => isFree(each) && isFree(marked(each)));
+        const name = marked(plain);
+        taken.set(plain, source).set(name, source);
         if (sources.has(name)) continue;
         const { size } = statSync(source);
         if (size > LARGEST_FILE) throw tooMuch(wanted, `${LARGEST_FILE / MB} MB for one file`);
@@ -68,16 +84,24 @@ function tooMuch(path: string, limit: string): CoveyError {
   return new CoveyError(`${path} takes the context over its limit of ${limit}. Name only what matters most.`);
 }
 
-async function* filesAt(path: string, by: ContextRequest["by"], where: Where): AsyncGenerator<[string, string]> {
+async function* filesAt(path: string, by: ContextRequest["by"], where: Where): AsyncGenerator<Found> {
   const place = by === "user" ? locateForUser(path, where.projectDir) : locate(path, where);
   if (place.area === "artifacts") throw new CoveyError(`${path} is an artifact, which every agent can read as it is.`);
   const written = resolve(where.projectDir, path);
-  const name = nameIn(where.projectDir, written) ?? nameIn(realPath(where.projectDir), place.path) ?? basename(written);
-  if (inspect(place.path, path).isFile()) return yield [name, place.path];
+  const realProject = realPath(where.projectDir);
+  const inProject = (file: string) => nameIn(where.projectDir, file) ?? nameIn(realProject, file);
+  const name = nameIn(where.projectDir, written) ?? nameIn(realProject, place.path) ?? basename(written);
+  const found = (below: string): Found => ({
+    wanted: join(name, below),
+    source: join(place.path, below),
+    // A link is judged both by what it is called and by what it points at.
+    secret: [written, place.path].some((start) => isSecretFile(join(inProject(start) ?? start, below))),
+  });
+  if (inspect(place.path, path).isFile()) return yield found("");
   let empty = true;
   for await (const file of filesIn({ place, env: where.env })) {
     empty = false;
-    yield [join(name, relative(place.name, file)), join(place.root, file)];
+    yield found(relative(place.name, file));
   }
   if (empty) throw new CoveyError(`${path} holds no files, other than ignored or secret ones. Name files one by one.`);
 }

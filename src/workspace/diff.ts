@@ -7,6 +7,7 @@ import { count, head } from "../common/text.js";
 import { isClosed } from "./confine.js";
 import { findTop } from "./find-git.js";
 import { copyIndex, type GitOptions, git, records, tryGit } from "./git.js";
+import { includeFlag, matching } from "./included.js";
 
 const DEFAULT_BRANCHES = ["origin/HEAD", "origin/main", "origin/master", "main", "master", "trunk"];
 const MOST_UNTRACKED = 10_000;
@@ -20,7 +21,8 @@ const DIFF = [
 
 /** All work in the folder `cwd` since `base`, committed or not, tracked or not, without files closed to agents. */
 export async function workingTreeDiff(base: string | undefined, project: GitOptions): Promise<string> {
-  if (!(await findTop(project.cwd, project.env))) {
+  const found = await findTop(project.cwd, project.env);
+  if (!found) {
     throw new CoveyError("The project is not in a git repository, so it has no diff. Name files as context instead.", {
       code: "git",
     });
@@ -33,7 +35,7 @@ export async function workingTreeDiff(base: string | undefined, project: GitOpti
     if (existsSync(usersIndex)) await copyIndex(usersIndex, options.index);
     await noteUntracked(options);
     const changed = await git([...DIFF, "--name-only", "--no-renames", "-z", from, "--"], options);
-    const closed = changed.split("\0").filter(isClosed);
+    const closed = [...records(changed).filter(isClosed), ...(await includedAndGone(from, found.top, options))];
     const paths = [".", ...closed.map((name) => `:(exclude,literal)${name}`)];
     return await git([...DIFF, "--find-renames", from, "--", ...paths], options);
   } finally {
@@ -52,6 +54,16 @@ export async function commitMessages(base: string | undefined, project: GitOptio
     return Buffer.byteLength(text) > MESSAGE_BYTES ? `${head(text, MESSAGE_BYTES)} [Cut.]` : text.trim();
   });
   return messages.length > 0 ? `${messages.reverse().join("\n\n---\n\n")}\n` : "";
+}
+
+/** Files that git had at `from` and that are now `.worktreeinclude`'s. The patch that removes one would hold all of it. */
+async function includedAndGone(from: string, top: string, options: GitOptions): Promise<string[]> {
+  const prefix = (await git(["rev-parse", "--show-prefix"], options)).replace(/\n$/, "");
+  const flag = includeFlag(top, prefix);
+  if (!flag) return [];
+  const gone = await git([...DIFF, "--name-only", "--no-renames", "--diff-filter=D", "-z", from, "--"], options);
+  const names = records(gone).map((name) => prefix + name);
+  return (await matching(flag, names, { ...options, cwd: top })).map((name) => name.slice(prefix.length));
 }
 
 async function noteUntracked(options: GitOptions): Promise<void> {

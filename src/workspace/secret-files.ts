@@ -17,3 +17,11 @@ export function isSecretFile(path: string): boolean {
   if (ENV_FILE.test(name) && !ENV_TEMPLATE.test(name)) return true;
   return KEY_FILES.some((pattern) => pattern.test(name)) || KEY_FOLDERS.test(path);
 }
+
+/** The folder of `_context/` for copies of secret files whose names there would not show it. */
+export const SECRET_COPIES = "_secret";
+
+/** Whether a file, by its name in `_context/`, is the copy of a secret one. */
+export function isSecretCopy(name: string): boolean {
+  return name.startsWith(`${SECRET_COPIES}/`) || isSecretFile(name);
+}

@@ -1,9 +1,11 @@
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { CoveyError } from "../../src/common/errors.js";
+import { ArtifactCopy } from "../../src/store/shared/artifact-copy.js";
+import { SharedRun } from "../../src/store/shared/shared-run.js";
 import { addContext } from "../../src/workspace/context.js";
-import { writeFiles } from "../support/files.js";
+import { tempDir, writeFiles } from "../support/files.js";
 import { project } from "../tools/support.js";
 
 describe("files", () => {
@@ -16,6 +18,20 @@ describe("files", () => {
     ]);
     expect(await call("read_file", { path: "../_context/.env" })).toBe("1\tKEY=1");
     expect(await call("read_file", { path: "../_context/notes-2.md" })).toBe("1\ty");
+  });
+
+  test("a secret one stays off shared storage, whatever its copy is called", async () => {
+    const { context, call, dir, artifactRoot } = project({ ".npmrc": "KEY" });
+    const named = [".kube/config", ".docker/config.json", ".aws/config", "a/credentials", "b/credentials", ".npmrc"];
+    const home = tempDir({ "app/config": "plain", "vault/token": "KEY" });
+    writeFiles(home, Object.fromEntries([...named, ".ssh/keys/deploy"].map((name) => [name, "KEY"])));
+    symlinkSync(join(home, ".ssh/keys/deploy"), join(dir, "link"));
+    symlinkSync(join(home, "vault"), join(home, ".gnupg"));
+    const outside = [...named, ".ssh/keys", ".gnupg/token", "app/config"].map((name) => join(home, name));
+    await addContext({ paths: [".npmrc", "link", ...outside], diff: false, by: "user" }, context);
+    const sent = await new ArtifactCopy(artifactRoot, new SharedRun("r1", tempDir(), {})).send("_context");
+    expect(Object.keys(sent)).toEqual(["_context/config-3"]);
+    expect(await call("read_file", { path: "../_context/_secret/config" })).toBe("1\tKEY");
   });
 
   test("a refused request copies nothing", async () => {
@@ -54,6 +70,21 @@ describe("the diff", () => {
     expect(filesOf(diff)).toEqual(["committed", "edited", "gone", "new é*"]);
     expect(diff).not.toContain("_KEY");
     expect(readFileSync(join(dir, ".git/index"))).toEqual(index);
+  });
+
+  test.for(["", "sub"])("lacks what .worktreeinclude lists and git no longer has, in the folder '%s'", async (sub) => {
+    const files = { "sub/local.json": "KEY\n", "sub/local.old": "KEY\n", "sub/local.kept": "1\n", "sub/gone": "1\n" };
+    const { context, git, dir } = project({ ...files, ".worktreeinclude": "/sub/local.*\n" });
+    git("init", "-b", "main");
+    git("add", ".");
+    git("commit", "-m", "first");
+    git("switch", "-c", "feature");
+    git("rm", "--cached", "sub/local.json");
+    git("rm", "sub/local.old", "sub/gone");
+    git("commit", "-m", "second");
+    writeFiles(dir, { "sub/.gitignore": "local.*\n", "sub/local.kept": "2\n" });
+    const diff = await diffOf({ ...context, projectDir: join(dir, sub) });
+    expect(filesOf(diff)).toEqual([".gitignore", "gone", "local.kept"].map((name) => (sub ? name : `sub/${name}`)));
   });
 
   test("takes a base, and never replaces an earlier diff", async () => {

@@ -110,3 +110,24 @@ test("no version of a secret file is in any pack, git works without them, and th
   await trees.enter({ agentId: "w", opId: "next", bases: [commits[2]] });
   expect(read(dir, ".npmrc") + read(dir, ".env.test")).toBe("SECRET 8\nSECRET 9\n");
 });
+
+test("what .worktreeinclude lists stays out of the history though it is gone, but tracked files and work travel", async () => {
+  const { sh, run } = repository({
+    ...{ "sub/local.json": "SECRET 1\n", "sub/local.d": "SECRET 2\n", "sub/local.kept": "tracked\n" },
+    ...{ "private/a.txt": "SECRET 3\n", ".worktreeinclude": "local.*\n/private/\n" },
+  });
+  sh(`git rm -qr sub/local.json sub/local.d private; mkdir sub/local.d; echo SECRET 4 > sub/local.d/b
+      git add sub; git commit -qm second; git rm -qr sub/local.d; echo local.json > .gitignore; git add .; git commit -qm third
+      git checkout -qb earlier; echo paid for > local.ts; echo SECRET 5 > local.json; git add -f local.*; git commit -qm work
+      git checkout -q main`);
+  const { pack, leftOut } = await packProject(run, { base: sh("git rev-parse earlier") });
+  const held = unpacked([pack], run.env);
+  expect([held.includes("tracked\n"), held.includes("paid for"), held.match(/SECRET \d/g)]).toEqual([true, true, null]);
+  expect(leftOut.formerSecrets).toEqual([
+    "local.json",
+    "private/a.txt",
+    "sub/local.d",
+    "sub/local.d/b",
+    "sub/local.json",
+  ]);
+});

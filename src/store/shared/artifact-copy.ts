@@ -12,7 +12,7 @@ import {
 import { dirname, join, relative } from "node:path";
 import pLimit from "p-limit";
 import type { StoredFile, StoredFiles } from "../../engine/saved.js";
-import { isSecretFile } from "../../workspace/secret-files.js";
+import { isSecretCopy } from "../../workspace/secret-files.js";
 import { hashOf } from "../artifacts.js";
 import type { SharedRun } from "./shared-run.js";
 
@@ -23,7 +23,10 @@ const same = (a: StoredFile | undefined, b: StoredFile | undefined) =>
   a?.hash === b?.hash && a?.mtime === b?.mtime && a?.executable === b?.executable;
 
 /** Whether an artifact is the copy of a secret file that the user gave as context. It stays on their machine. */
-export const isSecretContext = (path: string) => /^(artifacts\/)?_context\//.test(path) && isSecretFile(path);
+export function isSecretContext(path: string): boolean {
+  const name = /^(?:artifacts\/)?_context\/(.+)/s.exec(path)?.[1];
+  return name !== undefined && isSecretCopy(name);
+}
 
 export class ArtifactCopy {
   /** By folder, then by path. */

@@ -8,6 +8,7 @@ import * as z from "zod";
 import { isClosed, nameIn } from "../confine.js";
 import { MB, removeFile, removeTree, writeAtomically } from "../files.js";
 import { git, records } from "../git.js";
+import { includeFlag } from "../included.js";
 import { isSecretFile } from "../secret-files.js";
 import { copy, copyTree, entriesIn, link } from "./copy-tree.js";
 import { isSecretInPackage, lendPackages, stockPackages } from "./packages.js";
@@ -19,8 +20,6 @@ const PACKAGES = /(^|\/)(node_modules|bower_components|\.yarn|\.?venv|vendor|Pod
 const MOST_BYTES_EACH = 64 * MB;
 const MOST_BYTES_IN_ALL = 256 * MB;
 const BLOCK = 4096;
-
-const INCLUDE_FILE = ".worktreeinclude";
 
 const Listing = z.array(z.object({ name: z.string(), packages: z.boolean(), included: z.boolean().optional() }));
 type Listing = z.infer<typeof Listing>;
@@ -169,11 +168,11 @@ export async function namesOutside(repo: Repository, snapshot: string) {
     const list = async (...flags: string[]) =>
       records(await git(["ls-files", "--others", "-z", ...flags], options)).filter(isNotCoveys);
     await git(["read-tree", snapshot], options);
-    const includes = ["", repo.prefix].some((folder) => fs.existsSync(join(repo.top, folder, INCLUDE_FILE)));
+    const includes = includeFlag(repo.top, repo.prefix);
     const [ignored, others, included] = await Promise.all([
       list("--ignored", "--exclude-standard", "--directory"),
       list("--exclude-standard"),
-      includes ? list("--ignored", `--exclude-per-directory=${INCLUDE_FILE}`) : [],
+      includes ? list("--ignored", includes) : [],
     ]);
     return { ignored, others, included };
   });

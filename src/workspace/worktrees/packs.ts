@@ -5,12 +5,13 @@ import { CoveyError } from "../../common/errors.js";
 import { defaultBase } from "../diff.js";
 import { MB, removeTree } from "../files.js";
 import { type GitOptions, git, records, tryGit } from "../git.js";
+import { includeFlag, matching } from "../included.js";
 import { isSecretFile } from "../secret-files.js";
 import { namesOutside } from "./borrowed.js";
 import { isIgnored } from "./open.js";
 import { ownGitDir, Repository, type RunPlace } from "./repository.js";
 import { takeSnapshot } from "./snapshot.js";
-import { hideSecretFiles, LISTING, secretsIn, standInFor } from "./withheld.js";
+import { hideSecretFiles, LISTING, secretsAmong, standInFor, type Version, versionsIn } from "./withheld.js";
 
 /** As git stores it. Each worker holds the pack in memory, and waits for it before its first op. */
 const MOST_HISTORY_MB = 512;
@@ -74,13 +75,17 @@ export async function packProject(
   const shallow = [...new Set([...roots, ...shallowCommits(repo)])];
   const { refs, branch } = history ? {} : await refsOf(repo);
   const outside = await namesOutside(repo, snapshot);
+  const files = records(await git(["ls-tree", "-r", "--name-only", "-z", snapshot], repo.options));
 
   const { pack, secrets } = await repo.withIndex(async (shallowFile) => {
     writeFileSync(shallowFile, shallow.map((commit) => `${commit}\n`).join(""));
     const env = { ...run.env, GIT_SHALLOW_FILE: shallow.length > 0 ? shallowFile : undefined };
     const options = { ...repo.options, ...LISTING, env };
     const revisions = [...needed, ...Object.values(refs ?? {})];
-    const secrets = await secretsIn(revisions, options, new Set(outside.included));
+    const versions = await versionsIn(revisions, options);
+    const ofRuns = () => versionsIn([...needed, ...tips.map((tip) => `^${tip}`)], options);
+    const included = await includedInHistory(versions, new Set(files), ofRuns, repo);
+    const secrets = secretsAmong(versions, new Set([...outside.included, ...included]));
     const listed = await git(["rev-list", "--objects", "--stdin"], { ...options, input: `${revisions.join("\n")}\n` });
     const objects = listed.split("\n").filter((line) => line && !secrets.blobs.has(line.split(" ", 1)[0] ?? ""));
     return { secrets, pack: await packOf([], objects, repo, options) };
@@ -88,7 +93,7 @@ export async function packProject(
   return {
     project: { snapshot, fork, prefix: repo.prefix, shallow, refs, branch, withheld: [...secrets.blobs] },
     pack,
-    leftOut: { ...(await filesLeftOut(snapshot, secrets.names, outside, repo)), history },
+    leftOut: { ...filesLeftOut(files, secrets.names, outside, repo), history },
   };
 }
 
@@ -112,14 +117,32 @@ async function refsOf(repo: Repository): Promise<Pick<PackedProject, "refs" | "b
   };
 }
 
-async function filesLeftOut(
-  snapshot: string,
+/** The committed files that `.worktreeinclude` lists and the snapshot lacks. `ofRuns` gives what earlier runs made. */
+async function includedInHistory(
+  versions: Version[],
+  inSnapshot: ReadonlySet<string>,
+  ofRuns: () => Promise<Version[]>,
+  repo: Repository,
+): Promise<string[]> {
+  const flag = includeFlag(repo.top, repo.prefix);
+  if (!flag) return [];
+  const options = repo.optionsIn(repo.top);
+  const gone = [...new Set(versions.map(({ name }) => name))].filter((name) => !inSnapshot.has(name));
+  const listed = await matching(flag, gone, options);
+  if (listed.length === 0) return [];
+  // A broad pattern can match a new file of an earlier run. Unless git ignores it, that is work, which must arrive.
+  const made = new Set((await ofRuns()).map(({ name }) => name));
+  const ignored = new Set(await matching("--exclude-standard", listed, options));
+  return listed.filter((name) => ignored.has(name) || !made.has(name));
+}
+
+function filesLeftOut(
+  files: string[],
   committed: ReadonlySet<string>,
   { others, included }: Awaited<ReturnType<typeof namesOutside>>,
   repo: Repository,
 ) {
-  const files = await git(["ls-tree", "-r", "--name-only", "-z", snapshot], repo.options);
-  const secrets = new Set([...records(files), ...others, ...included].filter(isSecretFile));
+  const secrets = new Set([...files, ...others, ...included].filter(isSecretFile));
   const shown = (names: Iterable<string>) => Array.from(names, (name) => repo.shown(name)).sort();
   const notSecret = (name: string) => !secrets.has(name);
   return {

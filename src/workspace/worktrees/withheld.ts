@@ -20,18 +20,31 @@ const markOf = ({ commonDir }: Repository) => join(commonDir, "covey-withholds")
 /** Whether the repository's commits go to shared storage, and so may gain no secret file. */
 export const withholds = (repo: Repository) => existsSync(markOf(repo));
 
-/**
- * The secret files that those commits add or change, and their blobs, but for any that an ordinary file has too.
- * `others` names files that are secret whatever they are called.
- */
-export async function secretsIn(revisions: string[], options: GitOptions, others?: ReadonlySet<string>) {
+export interface Version {
+  name: string;
+  blob: string;
+}
+
+/** The files that those commits add or change. */
+export async function versionsIn(revisions: string[], options: GitOptions): Promise<Version[]> {
   const commits = await git(["rev-list", "--stdin"], { ...options, input: `${revisions.join("\n")}\n` });
   const args = ["diff-tree", "--stdin", "-r", "-c", "--root", "--raw", "--no-renames", "--no-commit-id", "-z"];
   const fields = records(await git(args, { ...options, input: commits }));
-  const [names, blobs, ordinary] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  const versions: Version[] = [];
   for (let index = 0; index < fields.length; index += 2) {
     const [blob = "", name = ""] = [fields[index]?.split(" ").at(-2), fields[index + 1]];
-    if (/^0+$/.test(blob)) continue;
+    if (!/^0+$/.test(blob)) versions.push({ name, blob });
+  }
+  return versions;
+}
+
+/**
+ * The secret files among them, and their blobs, but for any that an ordinary file has too.
+ * `others` names files that are secret whatever they are called.
+ */
+export function secretsAmong(versions: Version[], others?: ReadonlySet<string>) {
+  const [names, blobs, ordinary] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  for (const { name, blob } of versions) {
     if (isSecretFile(name) || others?.has(name)) names.add(name);
     (names.has(name) ? blobs : ordinary).add(blob);
   }

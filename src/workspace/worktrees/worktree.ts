@@ -21,7 +21,7 @@ import { entryAt, foldersAbove } from "./paths.js";
 import { Registration } from "./registration.js";
 import { type Repository, safeName } from "./repository.js";
 import { makeWorktreeRoot } from "./root.js";
-import { LISTING, secretsIn, withholds } from "./withheld.js";
+import { LISTING, secretsAmong, versionsIn, withholds } from "./withheld.js";
 
 /** An op's files, and those of them in which a merge left conflicts. */
 export interface Work {
@@ -285,7 +285,8 @@ export class Worktree {
     const { repo } = this;
     const head = await this.registration.head();
     const leaks = async () =>
-      withholds(repo) && (await secretsIn([`${head}`, `^${tip}`], { ...repo.options, ...LISTING })).names.size > 0;
+      withholds(repo) &&
+      secretsAmong(await versionsIn([`${head}`, `^${tip}`], { ...repo.options, ...LISTING })).names.size > 0;
     const own = head && head !== tip && (await repo.contains(head, this.snapshot)) && !(await leaks()) ? [head] : [];
     const parents = await repo.heads([tip, ...own]);
     const [first = tip] = parents;

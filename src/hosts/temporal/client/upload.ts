@@ -1,7 +1,7 @@
 /** Puts into storage all that workers need to take a run up. */
 
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { basename, resolve } from "node:path";
+import { basename, join, resolve } from "node:path";
 import type { Warn } from "../../../common/codes.js";
 import { CoveyError } from "../../../common/errors.js";
 import { count, decode, listOf } from "../../../common/text.js";
@@ -14,6 +14,7 @@ import { namesOfGiven } from "../../../runtime/given-model.js";
 import type { RunOptions } from "../../../runtime/options.js";
 import { placeOf } from "../../../runtime/place.js";
 import type { Project } from "../../../runtime/project.js";
+import { CONTEXT_FOLDER, listContext } from "../../../store/artifacts.js";
 import { History, historyPath } from "../../../store/history.js";
 import { readJournal } from "../../../store/journal.js";
 import { isOnTemporal } from "../../../store/link.js";
@@ -67,9 +68,7 @@ export function refuseSecretTranscripts({ reuse, follows }: Job, { dir }: Projec
 }
 
 function secretContextOf({ artifacts }: RunFolder): string[] {
-  return existsSync(artifacts)
-    ? readdirSync(artifacts, { recursive: true, encoding: "utf8" }).filter(isSecretContext)
-    : [];
+  return existsSync(join(artifacts, CONTEXT_FOLDER)) ? listContext(artifacts).filter(isSecretContext) : [];
 }
 
 /** A folder's name is taken from the project's folder. */
