@@ -44,10 +44,10 @@ export async function runBenchmark(options) {
   const { covey, design, tasks, out, maxCost, setting, signal, log, agree } = options;
   const stored = readResults(resultsFile(out));
   if (stored) requireSameDesign(stored, design, tasks, out);
-  const { mcpConfig, escalateTo } = await covey.resolveSettings({ cwd: mkdir(out), env: options.env });
-  if (mcpConfig || escalateTo) {
+  const { mcpConfig, escalateTo, check } = await covey.resolveSettings({ cwd: mkdir(out), env: options.env });
+  if (mcpConfig || escalateTo || check) {
     throw new Error(
-      "Unset mcp_config and escalate_to in your config and variables: they would apply to every contender.",
+      "Unset mcp_config, escalate_to and check in your config and variables: they would apply to every contender.",
     );
   }
 

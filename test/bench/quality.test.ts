@@ -183,6 +183,11 @@ describe("running", () => {
     await expect(play([], { tasks: [{ ...fix, digest: "other" }] })).rejects.toThrow("no longer the one");
   });
 
+  test("a configured check is refused, as it would choose among reviews", async () => {
+    const bench = benchOf([fix], DESIGN, { ".config/covey/config.yaml": "check: npm test" });
+    await expect(bench.play({})).rejects.toThrow("and check in your config");
+  });
+
   test("nothing starts unless the user agrees", async () => {
     expect((await benchOf([fix]).play({}, { agree: () => false })).requests).toEqual([]);
   });
@@ -224,6 +229,15 @@ describe("the report", () => {
     expect(markdownOf(results)).toContain("**not shown**");
     expect(markdownOf(resultsOf(trial(1, "one", true), trial(1, "attempts", true)))).toContain("**missed**");
     expect(markdownOf(resultsOf(trial(1, "one", false), trial(1, "attempts", false)))).toContain("**not met**");
+  });
+
+  test("it says how much of a contender's cost is a worst case", () => {
+    const cut = trial(1, "attempts", true);
+    cut.usage = { ...cut.usage, assumed_steps: 2, assumed_cost_usd: 0.004 };
+    expect(markdownOf(resultsOf(trial(1, "one", true), cut))).toContain(
+      "worst case: 2 of `attempts` ($0.0040 a task).",
+    );
+    expect(markdownOf(results)).not.toContain("worst case");
   });
 
   test("publishing rewrites the page's figures and the chart", () => {

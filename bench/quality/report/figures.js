@@ -42,6 +42,8 @@ export function rowsOf(contenders, trials) {
       interval: intervalOf(solved, own.length),
       tokens: mean(({ usage }) => usage.input_tokens + usage.output_tokens),
       cost: mean(({ usage }) => usage.cost_usd),
+      cutShort: sum(own, ({ usage }) => usage.assumed_steps ?? 0),
+      assumedCost: mean(({ usage }) => usage.assumed_cost_usd ?? 0),
       seconds: mean((each) => each.duration_ms / 1000),
       falseOks: sum(own, (each) => each.status === "ok" && !each.solved),
       capped: sum(own, (each) => each.code === "max-cost" || each.code === "max-steps"),

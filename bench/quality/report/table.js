@@ -58,6 +58,15 @@ function verdictOn(trials) {
 They alone solved ${wins}, and it alone ${losses} (sign test, p = ${p.toPrecision(2)}).`;
 }
 
+/** When one attempt wins, the others' calls are stopped in flight, so these weigh most on that contender. */
+function cutShortIn({ contenders }, trials) {
+  const parts = rowsOf(contenders, trials).flatMap(({ contender, cutShort, assumedCost }) => {
+    const cost = assumedCost > 0 ? ` (${dollars(assumedCost)} a task)` : "";
+    return cutShort > 0 ? `${cutShort} of \`${contender}\`${cost}` : [];
+  });
+  return parts.length > 0 ? [`Calls that were cut short count at their worst case: ${parts.join(", ")}.`] : [];
+}
+
 export function markdownOf(results) {
   const { design, setting } = results;
   const trials = comparable(results);
@@ -68,9 +77,8 @@ export function markdownOf(results) {
     `${models}, seed ${design.seed}${design.practice ? " of the practice defects" : ""}, begun on ${setting.date}, with Node ${setting.node} on ${setting.cores} ${setting.cores === 1 ? "core" : "cores"} (${setting.processor}).`,
     `Every contender has finished ${trials.length / design.contenders.length} of the ${planned} tasks planned, and only those count.`,
     `Each run was capped at $${design.runCost} and ${design.runSteps} steps. Tokens, cost and time are means for one task.`,
-    ...(resumed > 0
-      ? [`${resumed} of the runs had to be resumed. A call that is cut short counts at its worst case.`]
-      : []),
+    ...(resumed > 0 ? [`${resumed} of the runs had to be resumed.`] : []),
+    ...cutShortIn(design, trials),
   ];
   const tables = design.kinds.flatMap((kind) => {
     const own = trials.filter((each) => each.kind === kind);
