@@ -2,7 +2,7 @@
 import { capOf, isLastWord, isPlanFault, resumeFlags } from "../front-end/advice.js";
 import { isContainer, listOf } from "../front-end/helpers.js";
 import { quoted } from "../front-end/quote.js";
-import type { Code, RunResult } from "../index.js";
+import type { Code, OpSummary, RunResult } from "../index.js";
 import { suggestion } from "./format.js";
 import { oneLine } from "./output.js";
 
@@ -72,6 +72,8 @@ function stepsFor(run: RunResult): Step[] {
   if (isPlanFault(run)) return [...why, ...diff, ...apply, graph, report];
   if (isLastWord(run)) return [...diff, ...apply, ...only(hasAgents, followUp), report, graph];
   if (status === "rejected") return [resume("Allow more work with"), ...diff, ...apply, report];
+  const refused = code === "none-picked" && ops.findLast((op) => op.code === code && op.attempts);
+  if (refused) return afterRefusal(id, refused);
   if (status === "failed") {
     const redo = only(failed?.kind === "work" && MISLED.includes(code), [
       "Do that op again, with a hint, by",
@@ -84,4 +86,14 @@ function stepsFor(run: RunResult): Step[] {
   const onward = resume(cap ? "Go on, with a higher cap, by" : "Go on with");
   const keys = only(code === "unauthorized", ["See which keys are usable with", "doctor"]);
   return [onward, ...keys, ...diff, ...apply, ...(status === "cancelled" ? tell : []), graph];
+}
+
+/** A plain resume would not pick again. */
+function afterRefusal(runId: string, { id, attempts = [] }: OpSummary): Step[] {
+  const steps: Step[] = [["Make new attempts, with a hint, by", "redo", runId, "--op", id, "--note", '"YOUR HINT"']];
+  const passed = attempts.find(({ status }) => status === "ok");
+  if (passed) steps.push([`See what ${passed.id} did with`, "show", runId, "--op", passed.id]);
+  if (!attempts.some(({ escalation }) => escalation))
+    steps.push(["Give the task to a stronger model with", "resume", runId, "--escalate-to", "MODEL"]);
+  return steps;
 }

@@ -40,3 +40,20 @@ test("models with no comma between them are refused", async () => {
   expect([code, stderr]).toEqual([2, expect.stringContaining("comma between the models: compat/a,compat/b")]);
   expect(place.server.requests).toEqual([]);
 });
+
+test("when the picker refuses all, each command that is advised does something new", async () => {
+  const place = await project(({ op, body, text }) => {
+    if (op === "main.pick") return call("submit_result", { attempt: null, reason: "both are thin" });
+    return body.model === "strong" || text.includes("YOUR HINT") ? "Thorough." : `Reply of ${op}.`;
+  });
+  const { code, stderr } = await covey(["agent", "Do it.", "--model", "compat/a", "--attempts", "2"], place);
+  const advised = [...stderr.matchAll(/^ +covey (.*)$/gm)].map(([, words]) => words.match(/"[^"]*"|\S+/g) ?? []);
+  expect([code, advised.map(([name]) => name)]).toEqual([1, ["redo", "show", "resume"]]);
+  for (const words of advised) {
+    const { stdout } = await covey(
+      words.map((word) => word.replace("MODEL", "compat/strong")),
+      place,
+    );
+    expect(stdout).toContain(words[0] === "show" ? "Reply of main.1." : "Thorough.");
+  }
+});
