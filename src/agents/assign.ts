@@ -5,6 +5,7 @@ import type { Env } from "../common/env.js";
 import { CoveyError } from "../common/errors.js";
 import { type Access, allows } from "../common/levels.js";
 import { didYouMean } from "../common/nearest.js";
+import { checkOf } from "../engine/attempts.js";
 import { stepsLeft } from "../engine/budget.js";
 import { swarmConcurrency } from "../engine/queue.js";
 import { type Op, parentOf, type RunState } from "../engine/state.js";
@@ -144,7 +145,7 @@ export async function assign(
   if (lost.length > 0) throw new CoveyError(describeLost(lost), { code: "missing-output" });
   const evidence = await evidenceFor(state, op, place.changes, resources.rules(), context);
   const runsCheck = mostAccess === "full" ? settings.check : undefined;
-  const check = spec.changes === "none" ? undefined : (spec.check ?? runsCheck);
+  const check = spec.changes === "none" ? undefined : (checkOf(state, op) ?? runsCheck);
   const checking = check && mayCheck(role, access) ? [runCheckTool(check, runCheck)] : [];
   const tools = toolsFor(state, op, role, access, task.tools ?? [], resources.tools).filter(
     ({ name }) => name !== task.closingTool?.name,

@@ -71,6 +71,7 @@ export async function evidenceFor(
   }
   const before = op.escalated?.from.failure.message ?? op.spec.follows;
   const earlier =
-    before && `This task has been tried before, and that failed. None of that work is in your files.\n${before}`;
+    before &&
+    `This task has been tried before, and that failed. None of that work is in the project's files.\n${before}`;
   return { paths, text: [...section("Evidence", facts.join("\n")), ...section("What went wrong before", earlier)] };
 }

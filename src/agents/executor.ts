@@ -121,8 +121,11 @@ export interface OpHost {
   /** Whether the step would now be reserved with its whole output limit, as far as tokens and cost go. */
   fitsWhole(request: StepRequest): boolean;
   affordableInput(prices: TokenPrices | undefined): number;
-  /** Stops the run, once the calls in flight have finished. */
-  pause(why: Failure): void;
+  /**
+   * Its provider will serve no more until the user acts. Gives the outcome to return. The run pauses once the calls in
+   * flight have finished, unless this is an attempt that the run can do without.
+   */
+  outage(why: Failure): Outcome;
   /** Records that the op has just spent `ms` waiting out a rate limit. */
   throttled(ms: number): void;
   during: During;

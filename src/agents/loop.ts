@@ -56,8 +56,7 @@ export function modelExecutor(first: Route, fallback?: Route): Executor {
           host.warn("fallback", `Falling back to ${fallback.model.spec}. ${result.message}`);
           route = fallback;
         } else if (result.exhausted) {
-          host.pause({ code: result.code, message: result.message });
-          return { kind: "halted" };
+          return host.outage({ code: result.code, message: result.message });
         } else {
           return { kind: "failed", code: result.code, error: result.message };
         }

@@ -1,7 +1,7 @@
 /** What a picker is shown: the task, and each attempt's reply, diff and check. It is told no model's name. */
 import { posix } from "node:path";
 import { decode } from "../common/text.js";
-import { attemptsIn, Choice, shownTo } from "../engine/attempts.js";
+import { attemptsIn, Choice, checkOf, shownTo } from "../engine/attempts.js";
 import { readArtifact } from "../store/artifacts.js";
 import { submitChoiceTool } from "../tools/submit-choice.js";
 import { section } from "./brief.js";
@@ -24,7 +24,8 @@ export async function pickTask({ state, op, context, changes }: TaskSource): Pro
       inputs.push(saveEvidence(context, `attempt-${number}${name}`, text));
       return `../${inputs.at(-1)}`;
     };
-    const { artifacts, commit, attempted, spec } = each;
+    const { artifacts, commit, attempted } = each;
+    const check = checkOf(state, each);
     const written = artifacts.map(({ path }) => {
       const content = readArtifact(context.artifactRoot, path);
       const text = content && !content.includes(0) ? decode(content) : "";
@@ -40,7 +41,7 @@ export async function pickTask({ state, op, context, changes }: TaskSource): Pro
       written.length > 0 && `It wrote ${written.join(", ")}.`,
       diff ? `Its diff is ${save(".diff", diff)}.` : "It changed no file of the project.",
       diff !== patch && "There, [model] stands for a model's name, which is kept from you.",
-      spec.check && `The check \`${spec.check}\` passed.`,
+      check && `The check \`${check}\` passed.`,
       attempted?.output && `Its output is ${save("-check.txt", unsigned(attempted.output))}.`,
       ...(attempted?.doubts ?? []).map((doubt) => `Warning: ${doubt} See whether the task called for that.`),
     ];

@@ -2,6 +2,7 @@
 
 import type { Code } from "../common/codes.js";
 import { listOf } from "../common/text.js";
+import { checkOf } from "../engine/attempts.js";
 import type { ChangeSet } from "../engine/changes.js";
 import { canEscalate } from "../engine/escalation.js";
 import { editors, hasFinalWork, isEditor } from "../engine/final-check.js";
@@ -60,7 +61,7 @@ export function proofFor(
   runsCheck: string | undefined,
 ): Proof {
   const { protect = [] } = state.settings;
-  const { check } = op.spec;
+  const check = checkOf(state, op);
   const last = runsCheck && runsCheck !== check && isEditor(state, op) && hasFinalWork(state, op) && runsCheck;
   /** A failure is for whoever made the change. */
   const answers = async () =>

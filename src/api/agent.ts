@@ -6,7 +6,7 @@ import { didYouMean } from "../common/nearest.js";
 import { listOf } from "../common/text.js";
 import { namesAddress } from "../config/trust.js";
 import type { Settings } from "../engine/settings.js";
-import { plannedOps, type RunState } from "../engine/state.js";
+import { isPlanned, type RunState } from "../engine/state.js";
 import { WORKER_ROLE } from "../engine/swarm.js";
 import { FlowOp } from "../plan/schema.js";
 import { isOwn } from "../runtime/inherit.js";
@@ -98,7 +98,9 @@ async function talkOn(
   const { state, folder } = earlier;
   const own = await isOwn(state, folder, { options, project, progress });
   const known = agentsOf(earlier, own, project);
-  const spoken = plannedOps(state).filter(({ agent, model }) => model && existsSync(folder.transcript(agent.id)));
+  const spoken = [...state.ops.values()].filter(
+    (op) => isPlanned(op) && op.model && existsSync(folder.transcript(op.agent.id)),
+  );
   const named = known.find(({ id }) => id === from.agent);
   const lastOf = (agentId?: string) => spoken.findLast(({ agent }) => agent.id === agentId);
   const last =

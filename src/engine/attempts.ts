@@ -35,6 +35,19 @@ export function candidatesIn(contest: Op): Op[] {
   return attemptsIn(contest).filter((op) => op.status === "ok" && refusalOf(op) === undefined);
 }
 
+/** Whether `op` works on an attempt, and one on another provider can still win. */
+export function hasRivalElsewhere({ agent: { attempt } }: Op): boolean {
+  if (!attempt?.container) return false;
+  const providerOf = ({ spec }: Op) => spec.model?.split("/")[0];
+  const unfinished = attemptsIn(attempt.container).filter((op) => !isFinished(op));
+  return [...unfinished, ...candidatesIn(attempt.container)].some((op) => providerOf(op) !== providerOf(attempt));
+}
+
+/** An op's own check. Under `covey agent` an attempt's is the run's, which a resume or a redo may have replaced. */
+export function checkOf({ job, settings }: RunState, { spec: { check } }: Op): string | undefined {
+  return check && job.command === "agent" ? (settings.check ?? check) : check;
+}
+
 const isDoubted = ({ attempted }: Op) => Boolean(attempted?.doubts?.length);
 
 /** The attempts to make now. A run that reuses another first tries only the one that won there. */

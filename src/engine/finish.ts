@@ -4,6 +4,7 @@ import type { Failure, Warning } from "../common/codes.js";
 import { isMapping } from "../plan/schema.js";
 import type { OpEnded } from "./decisions.js";
 import { type Outcome, VALUES } from "./events.js";
+import { renewLimits } from "./limits.js";
 import { outputOf } from "./output.js";
 import { skip } from "./queue.js";
 import { isFinished, isSatisfied, type Op, parentOf, type RunState, verdictOf } from "./state.js";
@@ -72,9 +73,9 @@ export function retry(state: RunState, op: Op): void {
   // It starts with no memory, and so with no call to take a result.
   if (op.spec.runsLast || op.spec.rules.fresh) op.waits = [];
   state.changed.add(op);
-  Object.assign(op, { status: "pending", begun: op.contents !== undefined, attempt: op.attempt + 1, attemptMs: 0 });
+  Object.assign(op, { status: "pending", begun: op.contents !== undefined, attempt: op.attempt + 1 });
   Object.assign(op, { artifacts: [], value: undefined });
-  if (op.limited) op.limited.spent.steps = 0;
+  renewLimits(op);
 }
 
 function hasRunOut({ spec, contents, failure }: Op): boolean {

@@ -2,6 +2,7 @@
 
 import { type Decision, dueOpOf, type NewOp, type OpSpec, type OpsAdded } from "./decisions.js";
 import { endOp } from "./finish.js";
+import { renewLimits } from "./limits.js";
 import { agentsNamed } from "./nesting.js";
 import { outputOf } from "./output.js";
 import { rulesOf } from "./plan-ops.js";
@@ -77,6 +78,7 @@ function addOps(state: RunState, { agents, ops, edges, swarm: formed }: OpsAdded
     container.contents ??= { ops: [], unfinished: 0, running: 0 };
     for (const op of added) container.contents.ops.push(op);
     container.contents.unfinished += added.length;
+    if (ops[0]?.follows !== undefined) renewLimits(container);
   }
   const owner = parent ?? container;
   if (owner) enqueue(state, added, owner);

@@ -9,6 +9,12 @@ export function book(op: Op, account: "spent" | "reserved", usage: Usage, sign: 
   for (const { limited } of withOwners(op)) if (limited) addUsage(limited[account], usage, sign);
 }
 
+/** Gives an op its time and its steps afresh, for another try. What it has cost still counts. */
+export function renewLimits(op: Op): void {
+  op.attemptMs = 0;
+  if (op.limited) op.limited.spent.steps = 0;
+}
+
 /** A container's clock runs while any op in it holds a slot. Call it as `op` takes a slot, and as it gives one up. */
 export function keepTime(state: RunState, op: Op, change: 1 | -1): void {
   for (const owner of withOwners(op)) {

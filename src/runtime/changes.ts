@@ -2,6 +2,7 @@
 
 import type { OpChanges } from "../agents/proof.js";
 import { CoveyError } from "../common/errors.js";
+import { checkOf } from "../engine/attempts.js";
 import type { ChangeSet } from "../engine/changes.js";
 import type { Attempted, EventOf, Outcome } from "../engine/events.js";
 import { basesOf } from "../engine/merges.js";
@@ -132,7 +133,7 @@ export class RunChanges {
 
   private async describe(comparison: Comparison): Promise<ChangeSet> {
     const { settings, ops } = this.state;
-    const checks = [settings.check ?? [], ...Array.from(ops.values(), ({ spec }) => spec.check ?? [])].flat();
+    const checks = [settings.check ?? [], ...Array.from(ops.values(), (op) => checkOf(this.state, op) ?? [])].flat();
     const files = await comparison.files();
     return { files, doubts: await doubtsAbout(files, checks, comparison) };
   }
@@ -150,10 +151,10 @@ export class RunChanges {
 }
 
 /** Those that an attempt must not change unseen: its own, and the run's where its op has a picker to tell. */
-function checksOf({ settings }: RunState, { spec, container }: Op): string[] {
-  const rules = container?.spec.rules ?? {};
+function checksOf(state: RunState, attempt: Op): string[] {
+  const rules = attempt.container?.spec.rules ?? {};
   const picks = mostTries({ ...rules, escalate_to: undefined }) > attemptCount(rules.attempts);
-  return [spec.check ?? [], (picks && settings.check) || []].flat();
+  return [checkOf(state, attempt) ?? [], (picks && state.settings.check) || []].flat();
 }
 
 /** Whether the run's changes so far are its business. What an op beside it has done by now is a matter of timing. */

@@ -6,11 +6,11 @@ import { listOf } from "../common/text.js";
 import { workIdOf } from "../engine/escalation.js";
 import type { RunState } from "../engine/state.js";
 import { InPlace } from "../workspace/in-place.js";
-import { workRef } from "../workspace/worktrees/branches.js";
-import { changesOfOp, findChanges, type OpWork } from "../workspace/worktrees/changes.js";
+import type { OpWork } from "../workspace/worktrees/branches.js";
+import { changesOfOp, findChanges } from "../workspace/worktrees/changes.js";
 import { commitTree, newBranch } from "../workspace/worktrees/commit/commit.js";
 import { blobsBetween, pick } from "../workspace/worktrees/commit/pick.js";
-import { appliedRef, stepsToCommit } from "../workspace/worktrees/lineage.js";
+import { appliedInstead, stepsToCommit } from "../workspace/worktrees/lineage.js";
 import { isIgnored } from "../workspace/worktrees/open.js";
 import { packCommit, unpackCommit } from "../workspace/worktrees/packs.js";
 import { ownGitDir, Repository, type RunPlace } from "../workspace/worktrees/repository.js";
@@ -68,7 +68,7 @@ export async function commitChanges(state: RunState, run: RunPlace, request: Req
   const made = await commitTree({ tree, head, branch, message, hooks, signal: request.signal }, repo, reader);
 
   const warnings: Warning[] = [];
-  const applied = work || inPlace ? undefined : await appliedInstead(state, steps.at(-1)?.to ?? first.to, repo);
+  const applied = work || inPlace ? undefined : await otherOpApplied(state, steps.at(-1)?.to ?? first.to, repo);
   if (applied) {
     const message = `You applied "${applied}", but this commit holds the run's result. To commit what you applied, run: covey commit ${run.runId} --op ${applied}`;
     warnings.push({ code: "other-op-applied", message });
@@ -89,13 +89,9 @@ export async function commitChanges(state: RunState, run: RunPlace, request: Req
   return { branch, commit: made.commit, files: await filesOf(made.commit), output: made.output, warnings };
 }
 
-/** The op whose work the user applied last, if that is no part of `result`. */
-async function appliedInstead({ ops }: RunState, result: string, repo: Repository): Promise<string | undefined> {
-  const applied = await repo.resolve(appliedRef(repo));
-  if (!applied || (await repo.contains(result, applied))) return undefined;
-  if ((await repo.treeOf(applied)) === (await repo.treeOf(result))) return undefined;
-  const refs = await repo.lines(["for-each-ref", "--format=%(refname)", `--points-at=${applied}`, repo.hidden]);
-  return [...ops.values()].find((op) => op.commit === applied || refs.includes(workRef(repo, workIdOf(op))))?.id;
+async function otherOpApplied({ ops }: RunState, result: string, repo: Repository): Promise<string | undefined> {
+  const works = Array.from(ops.values(), (op) => ({ id: workIdOf(op), commit: op.commit, name: op.id }));
+  return (await appliedInstead(works, result, repo))?.name;
 }
 
 async function madeOnBranch(state: RunState, work: OpWork | undefined, repo: Repository) {

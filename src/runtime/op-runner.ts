@@ -7,6 +7,7 @@ import type { During, OpHost } from "../agents/executor.js";
 import { ProjectRules } from "../agents/rules/rules.js";
 import type { Access } from "../common/levels.js";
 import { redactKeys } from "../common/secrets.js";
+import { hasRivalElsewhere } from "../engine/attempts.js";
 import { affordableInput, fitsWhole } from "../engine/budget.js";
 import type { Fact, Outcome } from "../engine/events.js";
 import { timeLimitOf } from "../engine/limits.js";
@@ -282,7 +283,11 @@ export class OpRunner {
       trace,
       fitsWhole: (request) => fitsWhole(this.at.state, op, request),
       affordableInput: (prices) => affordableInput(this.at.state, op, prices),
-      pause: (why) => ledger.pause(why),
+      outage(why) {
+        if (hasRivalElsewhere(op)) return { kind: "failed", code: "provider", error: why.message };
+        ledger.pause(why);
+        return { kind: "halted" };
+      },
       throttled: (ms) => ledger.record({ type: "op.throttled", op: op.id, ms }),
       during: phasesOf(op, ledger),
       warn: progress.warn,

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
-import { agent, applyRun, diffRun, flow, redoRun, resume, runPlan } from "../../src/index.js";
+import { agent, applyRun, commitRun, diffRun, flow, redoRun, resume, runPlan } from "../../src/index.js";
 import { writeFiles } from "../support/files.js";
 import { barrier, type Handler } from "../support/model-server.js";
 import { call, planOf, project, statuses, write } from "../support/project.js";
@@ -166,6 +166,43 @@ describe("attempts", () => {
     expect(JSON.stringify(requestsOf("follow-up-1")[0].body)).toContain("Reply of x.2.");
   });
 
+  test("a follow-up builds on the loser that the user applied, and can talk with it", async () => {
+    const { options, sh, requestsOf } = await repository(({ op, last }) => {
+      if (op === "main.pick") return choose(1);
+      return last.includes("Your task") || last.includes("More.") ? put(`${op}.txt`, "work\n") : `Reply of ${op}.`;
+    });
+    const { run_id: run } = await agent("Do it.", { ...options, attempts: 2 });
+    const place = { cwd: options.cwd, env: options.env };
+    await applyRun(run, { ...place, op: "main.2" });
+    const next = await agent("More.", { ...options, from: { run, agent: "main.2" } });
+    expect(JSON.stringify(requestsOf("follow-up-1")[0].body)).toContain("Reply of main.2.");
+    expect(next.changes.map(({ path }) => path)).toEqual(["follow-up-1.txt"]);
+    const { branch } = await commitRun(next.run_id, place);
+    expect(sh(`git diff --name-only main ${branch}`)).toBe("follow-up-1.txt\nmain.2.txt");
+  });
+
+  test("a corrected check is each attempt's, in a resume and in a redo", async () => {
+    const { options, sh } = await repository(({ turn }) => (turn === 0 ? put("a.txt", "fixed\n") : "Done."));
+    const failed = await agent("Fix it.", { ...options, attempts: 2, check: "grep fxied a.txt" });
+    expect(failed.code).toBe("check-failed");
+    const again = await redoRun(failed.run_id, { ...options, op: "main", check });
+    expect(again.status).toBe("ok");
+    const resumed = await resume(failed.run_id, { ...options, check });
+    expect([resumed.status, resumed.usage.steps]).toEqual(["ok", failed.usage.steps]);
+    expect(sh(`git show ${resumed.branch}:a.txt`)).toBe("fixed");
+  });
+
+  test("a used-up quota ends only its attempt while one on another provider can win, and else pauses", async () => {
+    const { options, cwd } = await project(() => ({ status: 402, error: "No credit" }), {
+      "good.json": JSON.stringify({ "main.2": ["Done."] }),
+    });
+    const result = await agent("Do it.", { ...options, attempts: ["compat/a", `script/${cwd}/good.json`] });
+    expect([result.status, opOf(result).winner.id]).toEqual(["ok", "main.2"]);
+    expect(opOf(result).attempts[0]).toMatchObject({ code: "provider", error: expect.stringContaining("No credit") });
+    const alike = await agent("Do it.", { ...options, attempts: ["compat/a", "compat/b"] });
+    expect([alike.status, alike.code]).toEqual(["paused", "quota"]);
+  });
+
   test("the sandbox hides the others' work from the shell", async ({ skip }) => {
     const look = "git log --all -p; git status -s; cat ../*/a.txt $COVEY_ARTIFACTS/../*/*.md";
     const { options, requestsOf } = await repository(({ op, turn }) => {
@@ -228,6 +265,14 @@ describe("escalation", () => {
     const result = await resume(failed.run_id, { ...options, escalateTo: "compat/strong" });
     expect([result.status, opOf(result).winner.id]).toEqual(["ok", "main.3"]);
     expect(requestsOf("main.3")[0].text).toContain("too hard");
+  });
+
+  test("has its steps afresh after attempts that used them up", async () => {
+    const { options } = await project(({ body, turn }) =>
+      body.model === "strong" ? "Done." : write(`${turn}.md`, "x"),
+    );
+    const result = await runPlan(planOf({ x: { attempts: 2, max_steps: 4, escalate_to: "compat/strong" } }), options);
+    expect([result.status, opOf(result, "x").winner?.id]).toEqual(["ok", "x.3"]);
   });
 
   test("is not set off by a cap", async () => {

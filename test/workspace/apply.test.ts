@@ -260,7 +260,7 @@ describe("again, and undone", () => {
 describe("a follow-up", () => {
   async function followUp({ top, sh, run }, earlier, id: string, script: string) {
     const next = runIn(top, run.env, id);
-    const carried = await startOfFollowUp(earlier, sh(`git rev-parse covey/${earlier.runId}`));
+    const carried = await startOfFollowUp(earlier, sh(`git rev-parse covey/${earlier.runId}`), []);
     carried?.fill(next.run.runDir);
     const commit = await next.work("x", (dir) => sh(script, dir), carried?.base ? [carried.base] : []);
     await (await next.open()).publish(commit);

@@ -53,8 +53,7 @@ export function codingExecutor(
         return fallback.executor.run(assignment, memory, host);
       }
       if (end.kind !== "limit" && end.kind !== "login") return { kind: "failed", code: "provider", error: message };
-      host.pause({ code: end.kind === "login" ? "unauthorized" : "quota", message });
-      return { kind: "halted" };
+      return host.outage({ code: end.kind === "login" ? "unauthorized" : "quota", message });
     },
   };
 }

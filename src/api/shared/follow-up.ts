@@ -4,7 +4,7 @@ import { betweenOps } from "../../agents/coding/conversation-sync.js";
 import { namesAddress } from "../../config/trust.js";
 import type { Job } from "../../engine/events.js";
 import type { Settings } from "../../engine/settings.js";
-import type { RunState } from "../../engine/state.js";
+import { isSetAside, type RunState } from "../../engine/state.js";
 import type { FlowAgent } from "../../plan/schema.js";
 import type { EarlierRun } from "../../runtime/earlier.js";
 import { placeOf } from "../../runtime/place.js";
@@ -65,7 +65,7 @@ export async function followUp(
 async function startAfter(state: RunState, folder: RunFolder, project: Project): Promise<FollowUpStart | undefined> {
   if (state.hasCommits) {
     const { startOfFollowUp } = await import("../../workspace/worktrees/starts.js");
-    return startOfFollowUp(placeOf(folder, project), state.joined?.commit);
+    return startOfFollowUp(placeOf(folder, project), state.joined?.commit, [...state.ops.values()].filter(isSetAside));
   }
   const before = listRunFolders(folder.projectDir).find(({ id }) => id === state.job.follows?.run && id < folder.id);
   return before && startAfter(readJournal(before.journal).state, before, project);

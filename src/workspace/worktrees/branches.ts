@@ -5,6 +5,12 @@ import { originOf } from "./follow.js";
 import { MERGE_SUBJECT, merge } from "./merge.js";
 import { type Repository, safeName } from "./repository.js";
 
+/** The `commit` that an op handed on, or else its files as they were last saved. */
+export interface OpWork {
+  id: string;
+  commit?: string;
+}
+
 const WORK = "Save the work of op ";
 
 export function workRef(repo: Repository, opId: string): string {

@@ -5,7 +5,7 @@ import { listOf } from "../../common/text.js";
 import { removeTree } from "../files.js";
 import { apply } from "./apply/apply.js";
 import type { Applied, ApplyMode } from "./apply/report.js";
-import { branchesOfRun, findResult, workRef } from "./branches.js";
+import { branchesOfRun, findResult, type OpWork, workRef } from "./branches.js";
 import { worktreesOf } from "./open.js";
 import { Repository, type RunPlace } from "./repository.js";
 import { findSnapshot } from "./snapshot.js";
@@ -26,12 +26,6 @@ export async function applyRun(run: RunPlace, mode: ApplyMode = {}, joined?: Joi
       ? `Run ${run.runId} has no result to apply. Its unfinished work is on ${listOf(aside)}. To finish it, run: covey resume ${run.runId}`
       : `Run ${run.runId} changed nothing on a branch, so there is nothing to apply.`,
   );
-}
-
-/** The `commit` that an op handed on, or else its files as they were last saved. */
-export interface OpWork {
-  id: string;
-  commit?: string;
 }
 
 export async function applyOp(run: RunPlace, op: OpWork, mode: ApplyMode): Promise<Applied> {

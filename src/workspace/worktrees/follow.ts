@@ -14,6 +14,8 @@ const Commit = z.string().regex(/^[0-9a-f]{40,64}$/);
 const Origin = z.object({
   /** The runs that it follows up, oldest first. */
   earlier: z.array(z.string()).default([]),
+  /** By run: the losing attempt that the user had applied in place of its result. */
+  preferred: z.record(z.string(), Commit).optional(),
   /** The last one's result, unless the user had all of it. */
   base: Commit.optional(),
   /** What its snapshot descends from, or else is. */

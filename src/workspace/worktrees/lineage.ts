@@ -1,5 +1,6 @@
 /** How much of a run's result the user has had already, through this run or one that shares work with it. */
 import { git, records, tryGit } from "../git.js";
+import { type OpWork, workRef } from "./branches.js";
 import { originOf } from "./follow.js";
 import { merge } from "./merge.js";
 import { type Repository, safeName } from "./repository.js";
@@ -17,6 +18,16 @@ export interface Step {
 /** Names the result that was applied last, until it is undone. */
 export function appliedRef(repo: Repository): string {
   return `${repo.hidden}/applied`;
+}
+
+/** The one of `ops` whose work the user applied last, if that is no part of `result`. */
+export async function appliedInstead<Work extends OpWork>(ops: Work[], result: string, repo: Repository) {
+  const commit = ops.length > 0 && (await repo.resolve(appliedRef(repo)));
+  if (!commit || (await repo.contains(result, commit))) return undefined;
+  if ((await repo.treeOf(commit)) === (await repo.treeOf(result))) return undefined;
+  const refs = await repo.lines(["for-each-ref", "--format=%(refname)", `--points-at=${commit}`, repo.hidden]);
+  const op = ops.find((op) => op.commit === commit || refs.includes(workRef(repo, op.id)));
+  return op && { ...op, commit };
 }
 
 /**
@@ -93,12 +104,12 @@ export async function stepsToCommit(snapshot: string, result: string, repo: Repo
   return steps;
 }
 
-/** From a run's snapshot to its result, unless it has been removed. */
+/** From a run's snapshot to its result, or to the attempt that the user preferred. Undefined if it has been removed. */
 async function stepOf(runId: string, repo: Repository): Promise<Step | undefined> {
   const name = `covey/${safeName(runId)}`;
   const from = await repo.resolve(`refs/${name}/snapshot`);
   const to = from && ((await repo.resolve(`refs/${name}/result`)) ?? (await repo.resolve(`refs/heads/${name}`)));
-  return from && to ? { from, to } : undefined;
+  return from && to ? { from, to: originOf(repo).preferred?.[runId] ?? to } : undefined;
 }
 
 async function pathsOf({ from, to }: Step, repo: Repository): Promise<string[]> {

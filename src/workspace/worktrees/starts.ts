@@ -1,8 +1,9 @@
 /** What a follow-up or a redo needs of the earlier run's commits. Each `fill` takes the new run's folder. */
 import { CoveyError } from "../../common/errors.js";
+import type { OpWork } from "./branches.js";
 import { findChanges } from "./changes.js";
 import { originOf, setOrigin } from "./follow.js";
-import { appliedRef, broughtIn } from "./lineage.js";
+import { appliedInstead, appliedRef, broughtIn } from "./lineage.js";
 import { existing } from "./packs.js";
 import { Repository, type RunPlace } from "./repository.js";
 import { findSnapshot } from "./snapshot.js";
@@ -13,15 +14,23 @@ export interface FollowUpStart {
   fill(runDir: string): void;
 }
 
-/** Undefined if the run changed nothing. */
-export async function startOfFollowUp(run: RunPlace, joined: string | undefined): Promise<FollowUpStart | undefined> {
+/** Undefined if the run changed nothing. If the user has applied one of its `losers`, that stands for its result. */
+export async function startOfFollowUp(
+  run: RunPlace,
+  joined: string | undefined,
+  losers: OpWork[],
+): Promise<FollowUpStart | undefined> {
   const found = await findChanges(run, () => joined);
   if (!found) return undefined;
-  const { repo, snapshot, result } = found;
+  const { repo, snapshot } = found;
+  const loser = await appliedInstead(losers, found.result, repo);
+  const result = loser?.commit ?? found.result;
+  const { earlier, preferred } = originOf(repo);
   const brought = await broughtIn(snapshot, result, repo);
   const lacking = (await repo.treeOf(brought)) !== (await repo.treeOf(result));
   const origin = {
-    earlier: [...originOf(repo).earlier, run.runId],
+    earlier: [...earlier, run.runId],
+    preferred: loser ? { ...preferred, [run.runId]: loser.commit } : preferred,
     base: lacking ? result : undefined,
     ancestor: lacking ? brought : undefined,
   };
